@@ -93,7 +93,7 @@ def _add_fit(commands: Any) -> None:
 
 
 def _fit(args: argparse.Namespace) -> int:
-    from infmf.estimators.table_models import fit_table
+    from infmf.io.table_models import fit_table
 
     options = {"task": args.task, "covariates": args.covariate, **_reading(args)}
     return _write(fit_table(args.table, args.target, args.model, args.seed, **options))
@@ -112,7 +112,7 @@ def _add_predict(commands: Any) -> None:
 
 
 def _predict(args: argparse.Namespace) -> int:
-    from infmf.estimators.table_models import predict_table
+    from infmf.io.table_models import predict_table
 
     options = {"interval": args.interval, "probabilities": args.probabilities, **_reading(args)}
     return _write(predict_table(args.model, args.table, **options))

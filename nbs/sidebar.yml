@@ -31,49 +31,51 @@ website:
           - model/problem.ipynb
           - model/potential.ipynb
           - model/duality.ipynb
-          - model/assumptions.ipynb
+          - theory/assumptions.ipynb
       - section: Sampling
         contents:
           - sampling/interface.ipynb
           - sampling/gld.ipynb
-          - sampling/gaussian_chain.ipynb
-          - sampling/weak_error.ipynb
-          - reproduce/sampler_bias.ipynb
+          - theory/gaussian_chain.ipynb
+          - theory/weak_error.ipynb
+          - experiments/sampler_bias.ipynb
           - sampling/langevin.ipynb
           - sampling/metropolis.ipynb
           - sampling/pcn.ipynb
           - sampling/mala.ipynb
-          - reproduce/acceptance.ipynb
+          - experiments/acceptance.ipynb
           - sampling/diagnostics.ipynb
           - sampling/jumps.ipynb
       - section: Training
         contents:
           - training/fit.ipynb
-          - training/exact.ipynb
+          - training/quadrature.ipynb
+          - experiments/small_problem.ipynb
           - training/pda.ipynb
-          - training/pda_rate.ipynb
-          - training/particle_error.ipynb
+          - theory/pda_rate.ipynb
+          - theory/particle_error.ipynb
+          - experiments/particle_experiment.ipynb
           - training/psdca.ipynb
-          - training/psdca_rate.ipynb
+          - theory/psdca_rate.ipynb
           - training/mfld.ipynb
           - space/kernels.ipynb
           - training/gram.ipynb
-          - training/truncation.ipynb
+          - experiments/truncation.ipynb
       - section: Generalisation
         contents:
-          - model/complexity.ipynb
-          - model/generalisation.ipynb
-          - model/regression_bound.ipynb
-          - model/shifted_teacher.ipynb
-          - reproduce/learning_curves.ipynb
+          - theory/complexity.ipynb
+          - theory/generalisation.ipynb
+          - theory/regression_bound.ipynb
+          - theory/shifted_teacher.ipynb
+          - experiments/learning_curves.ipynb
       - section: Teachers and students
         contents:
-          - reproduce/teacher_student.ipynb
-          - reproduce/ridge.ipynb
-          - reproduce/nadaraya_watson.ipynb
-          - reproduce/figure_one.ipynb
-          - reproduce/fixed_features.ipynb
-          - reproduce/feature_learning.ipynb
+          - experiments/teacher_student.ipynb
+          - experiments/ridge.ipynb
+          - experiments/nadaraya_watson.ipynb
+          - experiments/figure_one.ipynb
+          - experiments/fixed_features.ipynb
+          - experiments/feature_learning.ipynb
       - section: The curse in theory
         contents:
           - curse/network.ipynb
@@ -92,24 +94,25 @@ website:
           - curse/gradient.ipynb
           - curse/subset_sums.ipynb
           - curse/checkpoints.ipynb
-          - reproduce/curse_runs.ipynb
-          - reproduce/curse_plots.ipynb
+          - experiments/curse_runs.ipynb
+          - experiments/curse_plots.ipynb
       - section: Curves as they come
         contents:
-          - space/grids.ipynb
-          - space/gaps.ipynb
-          - space/curves.ipynb
+          - curves/grids.ipynb
+          - curves/headers.ipynb
+          - curves/gaps.ipynb
+          - curves/coordinates.ipynb
           - estimators/inputs.ipynb
-          - estimators/sheets.ipynb
-          - estimators/tables.ipynb
-          - estimators/datasets.ipynb
+          - io/sheets.ipynb
+          - io/tables.ipynb
+          - io/datasets.ipynb
       - section: Fitting curves
         contents:
           - estimators/meanfield.ipynb
           - estimators/layers.ipynb
-          - estimators/outer.ipynb
-          - estimators/two_time_scale.ipynb
-          - estimators/modes.ipynb
+          - training/outer.ipynb
+          - training/two_time_scale.ipynb
+          - curves/modes.ipynb
           - estimators/priors.ipynb
           - estimators/screening.ipynb
           - estimators/sliding.ipynb
@@ -119,9 +122,9 @@ website:
           - estimators/intervals.ipynb
           - estimators/plots.ipynb
           - estimators/graphs.ipynb
-          - reproduce/tecator.ipynb
-          - estimators/model_files.ipynb
-          - estimators/table_models.ipynb
+          - experiments/tecator.ipynb
+          - io/model_files.ipynb
+          - io/table_models.ipynb
       - section: Making the figures
         contents:
           - reproduce/evidence.ipynb

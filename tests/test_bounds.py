@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
-from infmf.model.complexity import rademacher_bound
-from infmf.model.generalisation import classification_bound, informative_size
+from infmf.experiments.small_problem import small_problem
 from infmf.model.problem import Problem
-from infmf.model.regression_bound import regression_bound
-from infmf.model.shifted_teacher import ShiftedTeacher
-from infmf.sampling.gaussian_chain import GaussianChain
-from infmf.training.exact import Quadrature, small_problem
-from infmf.training.particle_error import particle_bound, weight_moments
+from infmf.theory.complexity import rademacher_bound
+from infmf.theory.gaussian_chain import GaussianChain
+from infmf.theory.generalisation import classification_bound, informative_size
+from infmf.theory.particle_error import particle_bound, weight_moments
+from infmf.theory.regression_bound import regression_bound
+from infmf.theory.shifted_teacher import ShiftedTeacher
+from infmf.training.quadrature import Quadrature
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 from sklearn.base import BaseEstimator
 
-from infmf.estimators.datasets import load_tecator
+from infmf.curves.coordinates import CurveSpace
+from infmf.curves.grids import trapezoid_weights
 from infmf.estimators.inputs import check_target, learn_curves, read_curves
-from infmf.space.curves import CurveSpace
-from infmf.space.grids import trapezoid_weights
+from infmf.io.datasets import load_tecator
 
 T = np.linspace(0, 1, 21) ** 2
 X = np.random.default_rng(0).standard_normal((40, 3)) @ np.cos(np.outer([1, 3, 5], T))

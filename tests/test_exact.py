@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from infmf.experiments.small_problem import small_problem
 from infmf.model.duality import certified_error
 from infmf.model.problem import Problem
-from infmf.training.exact import Quadrature, exact_optimum, grid_optimum, small_problem
+from infmf.training.quadrature import Quadrature, exact_optimum, grid_optimum
 from tests.reference_optima import CASES
 
 LOSSES = ["squared", "logistic", "smoothed_hinge"]

@@ -12,7 +12,7 @@ import pytest
 
 from infmf.cli import main
 from infmf.estimators.meanfield import MeanFieldRegressor
-from infmf.estimators.model_files import load_model
+from infmf.io.model_files import load_model
 
 T = np.arange(850, 1051, 25)
 RNG = np.random.default_rng(0)

@@ -9,17 +9,9 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).resolve().parents[1] / "infmf"
-LEVELS = {
-    "base": 0,
-    "space": 1,
-    "model": 2,
-    "sampling": 3,
-    "training": 4,
-    "curse": 5,
-    "estimators": 5,
-    "reproduce": 6,
-    "cli": 7,
-}
+LAYERS = "base space curves model sampling training curse theory estimators io experiments"
+LEVELS = {layer: k for k, layer in enumerate([*LAYERS.split(), "reproduce", "cli"])}
+FOR_ALL = ("infmf.reproduce.evidence.", "infmf.reproduce.style.")
 HEAVY = {"matplotlib", "nbdev", "papermill", "sklearn"}
 DEVELOPMENT = {"execnb", "fastcore", "hypothesis", "nbdev", "pytest", "tests", "tools"}
 MODULES = sorted(
@@ -43,13 +35,17 @@ def imported(module, source):
 def is_allowed(layer, name):
     top, _, rest = name.partition(".")
     if top != "infmf":
-        is_core = LEVELS[layer] <= LEVELS["training"]
+        is_core = LEVELS[layer] <= LEVELS["theory"] and layer != "curves"
         return top not in DEVELOPMENT and not (is_core and top in HEAVY)
     other = rest.partition(".")[0]
-    if other not in LEVELS:  # the package itself, which offers the layers up to the estimators
-        return other == "__version__" or LEVELS[layer] > LEVELS["estimators"]
+    if other not in LEVELS:  # the package itself, which offers the layers up to io
+        return other == "__version__" or LEVELS[layer] > LEVELS["io"]
     if (layer, other) == ("sampling", "model"):  # a sampler sees a potential, never a network
         return False
+    if layer == "curse":  # the second paper shares only the activations with the first
+        return other in ("curse", "base") or rest.startswith("model.activations.")
+    if layer == "experiments" and name.startswith(FOR_ALL):
+        return True
     return other == layer or LEVELS[other] < LEVELS[layer]
 
 
@@ -70,7 +66,10 @@ def test_imports_point_down(module):
         ("model/a.py", "def f():\n    import infmf.training.pda"),
         ("sampling/a.py", "from infmf.model import network"),
         ("curse/a.py", "from .. import estimators"),
-        ("estimators/a.py", "from ..curse.flow import flow"),
+        ("curse/a.py", "from ..model.losses import LOSSES"),
+        ("estimators/a.py", "from ..io.tables import read_table"),
+        ("training/a.py", "from ..theory.pda_rate import pda_bound"),
+        ("experiments/a.py", "from ..reproduce.record import Run"),
         ("training/a.py", "from infmf import pda"),
         ("training/a.py", "import matplotlib.pyplot as plt"),
         ("cli.py", "from fastcore.script import call_parse"),

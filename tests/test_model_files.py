@@ -13,9 +13,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from infmf.estimators import model_files
 from infmf.estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
-from infmf.estimators.model_files import load_model, save_model
+from infmf.io import model_files
+from infmf.io.model_files import load_model, save_model
 from infmf.space.spectrum import Spectrum
 
 DATA = Path(__file__).with_name("data")

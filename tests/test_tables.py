@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infmf.estimators.sheets import MAX_FILE_BYTES, NumberReader, format_csv
-from infmf.estimators.tables import read_table
-from infmf.space import curves
+from infmf.curves import coordinates
+from infmf.io.sheets import MAX_FILE_BYTES, NumberReader, format_csv
+from infmf.io.tables import read_table
 
 CLEAN = "id,fat,850,900.5,1000\n007,22.5,2.61,,1234.5\n008,4.1,-2.83,2.844,0.003\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -177,7 +177,7 @@ def test_limits(read, tmp_path, monkeypatch):
     os.truncate(path, 2 * 10**7)
     with pytest.raises(ValueError, match="line 1 is over the limit"):
         read_table(path)
-    monkeypatch.setattr(curves, "MAX_VALUES", 9)
+    monkeypatch.setattr(coordinates, "MAX_VALUES", 9)
     with pytest.raises(ValueError, match="over the limit of 9 values"):
         read(CLEAN)
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import linear_model, neighbors
 
-from infmf.reproduce.figure_one import errors_for_seed, final_rows
-from infmf.reproduce.nadaraya_watson import NadarayaWatson
-from infmf.reproduce.ridge import Ridge
-from infmf.reproduce.teacher_student import TeacherStudent
+from infmf.experiments.figure_one import errors_for_seed, final_rows
+from infmf.experiments.nadaraya_watson import NadarayaWatson
+from infmf.experiments.ridge import Ridge
+from infmf.experiments.teacher_student import TeacherStudent
 
 quick = settings(max_examples=15, derandomize=True, deadline=None)
 shapes = given(st.integers(2, 30), st.integers(1, 12), st.floats(0.05, 5))

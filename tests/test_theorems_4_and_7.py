@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infmf.model.assumptions import check_assumptions
+from infmf.experiments.small_problem import small_problem
 from infmf.model.problem import Problem
 from infmf.sampling.interface import Quadratic
 from infmf.space.spectrum import Spectrum
-from infmf.training.exact import Quadrature, small_problem
-from infmf.training.pda_rate import ExactSampler, exact_monitor, pda_excess, rate_grid
-from infmf.training.psdca_rate import ascent_step, contraction
+from infmf.theory.assumptions import check_assumptions
+from infmf.theory.pda_rate import ExactSampler, exact_monitor, pda_excess, rate_grid
+from infmf.theory.psdca_rate import ascent_step, contraction
+from infmf.training.quadrature import Quadrature
 
 SPECTRUM = Spectrum.power_law(40)
 

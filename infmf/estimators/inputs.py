@@ -15,8 +15,9 @@ import pandas as pd
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..base.checks import Array
-from ..space.curves import CurveSpace, RowError, check_size
-from ..space.grids import channel_grids, parse_header
+from ..curves.coordinates import CurveSpace, RowError, check_size
+from ..curves.grids import channel_grids
+from ..curves.headers import parse_header
 
 # %% ../../nbs/estimators/inputs.ipynb #c5
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": False}

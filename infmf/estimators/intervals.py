@@ -12,8 +12,8 @@ import numpy as np
 
 from ..base.checks import Array, positive
 from .layers import output
-from .outer import blocks
 from .selection import Model
+from ..training.outer import blocks
 
 # %% ../../nbs/estimators/intervals.ipynb #c4
 def conformal_interval(model: Model, z: Array, coverage: float) -> Array:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Array
-from .outer import blocks, fit_outer
-from .two_time_scale import UNITS
+from ..training.outer import blocks, fit_outer
+from ..training.two_time_scale import UNITS
 
 # %% ../../nbs/estimators/layers.ipynb #c4
 class Layer(NamedTuple):

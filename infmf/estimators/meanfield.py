@@ -23,10 +23,10 @@ from sklearn.utils.validation import (
 from threadpoolctl import threadpool_limits
 
 from ..base.checks import Array, choose, count, finite_array, positive
+from ..curves.modes import MAX_COORDINATES, short_basis
 from .inputs import check_target, learn_curves, read_curves
 from .intervals import conformal_interval
 from .members import Settings
-from .modes import MAX_COORDINATES, short_basis
 from .paper_solvers import PAPER_SOLVERS
 from .priors import grid_priors
 from .screening import SAMPLE

@@ -14,12 +14,12 @@ from scipy.special import softmax
 
 from ..base.checks import Array
 from .layers import Layer
-from .outer import Outer, fit_outer
 from .paper_solvers import paper_layers
 from .priors import Prior, data_priors, relevance_prior
 from .screening import SAMPLE, Recipe, screen
 from .sliding import Window, sliding_layer
-from .two_time_scale import POOLED, History, two_time_scale
+from ..training.outer import Outer, fit_outer
+from ..training.two_time_scale import POOLED, History, two_time_scale
 
 # %% ../../nbs/estimators/members.ipynb #c4
 class Settings(NamedTuple):

@@ -13,13 +13,13 @@ import numpy as np
 from ..base.checks import Array
 from .layers import Layer
 from .screening import Recipe
-from .two_time_scale import History
 from ..model.problem import Problem
 from ..space.spectrum import Spectrum
 from ..training.fit import Fit
 from ..training.mfld import mfld
 from ..training.pda import pda
 from ..training.psdca import psdca
+from ..training.two_time_scale import History
 
 # %% ../../nbs/estimators/paper_solvers.ipynb #c4
 # Each solver, with the argument that counts its outer steps and how many it takes by default.

@@ -14,8 +14,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from ..base.checks import count
+from ..curves.coordinates import CurveSpace
 from .inputs import read_curves
-from ..space.curves import CurveSpace
 
 # %% ../../nbs/estimators/plots.ipynb #c4
 _ABOVE: dict[str, Any] = {

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Array
+from ..curves.grids import trapezoid_weights, unit_interval
+from ..curves.modes import columns, grid_modes
 from .layers import Layer, gradient
-from .modes import columns, grid_modes
-from ..space.grids import trapezoid_weights, unit_interval
 
 # %% ../../nbs/estimators/priors.ipynb #c4
 class Prior(NamedTuple):

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Array
-from .outer import fit_outer
 from .priors import Prior
-from .two_time_scale import UNITS
+from ..training.outer import fit_outer
+from ..training.two_time_scale import UNITS
 
 # %% ../../nbs/estimators/screening.ipynb #c4
 class Recipe(NamedTuple):

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Array
+from ..curves.grids import trapezoid_weights, unit_interval
+from ..curves.modes import columns
 from .layers import Layer
-from .modes import columns
-from .outer import fit_outer
 from .screening import SAMPLE
-from .two_time_scale import UNITS
-from ..space.grids import trapezoid_weights, unit_interval
+from ..training.outer import fit_outer
+from ..training.two_time_scale import UNITS
 
 # %% ../../nbs/estimators/sliding.ipynb #c4
 class Window(NamedTuple):

@@ -24,8 +24,8 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from infmf.base.files import atomic_write
-from infmf.estimators.datasets import load_tecator
 from infmf.estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
+from infmf.io.datasets import load_tecator
 from tests.benchmarks.peers import PEERS, Split
 from tests.benchmarks.timing import peak_memory, race
 

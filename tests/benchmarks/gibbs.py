@@ -15,8 +15,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import infmf
+from infmf.experiments.acceptance import fitted_measure
 from infmf.model.potential import NetworkPotential
-from infmf.reproduce.acceptance import fitted_measure
 from infmf.space.kernels import GramCoordinates
 from tests.benchmarks.timing import Row, matmul_rate
 
