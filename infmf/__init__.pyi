@@ -31,6 +31,7 @@ from .estimators.plots import plot_weights as plot_weights
 from .estimators.plots import plot_convergence as plot_convergence
 from .base.checks import DivergenceError as DivergenceError
 from .model.activations import Activation as Activation
+from .model.losses import Huber as Huber
 from .model.losses import Loss as Loss
 from .sampling.interface import Sampler as Sampler
 from .sampling.interface import Chain as Chain

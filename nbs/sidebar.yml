@@ -26,6 +26,7 @@ website:
       - section: The model
         contents:
           - model/activations.ipynb
+          - model/neuron.ipynb
           - model/losses.ipynb
           - model/network.ipynb
           - model/problem.ipynb
@@ -49,6 +50,7 @@ website:
       - section: Training
         contents:
           - training/fit.ipynb
+          - training/driver.ipynb
           - training/quadrature.ipynb
           - experiments/small_problem.ipynb
           - training/pda.ipynb
@@ -56,6 +58,7 @@ website:
           - theory/particle_error.ipynb
           - experiments/particle_experiment.ipynb
           - training/psdca.ipynb
+          - training/coordinate_steps.ipynb
           - theory/psdca_rate.ipynb
           - training/mfld.ipynb
           - space/kernels.ipynb

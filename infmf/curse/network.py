@@ -6,41 +6,17 @@
 __all__ = ['RELU', 'LipschitzActivation', 'initial_neurons', 'network_output', 'risk_and_velocity', 'second_moment', 'path_norm']
 
 # %% ../../nbs/curse/network.ipynb #c3
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 
-from ..base.checks import Array, Seed, count, finite_array
+from ..base.checks import Array, Seed, count
+from ..model.activations import ACTIVATIONS, Activation
 
 # %% ../../nbs/curse/network.ipynb #c4
-@dataclass(frozen=True)
-class LipschitzActivation:
-    "An activation and its derivative. Both act on each entry of an array."
+RELU = ACTIVATIONS["relu"]
+LipschitzActivation = Activation  # this part of the book needs no more than a bounded derivative
 
-    value: Callable[[Array], Array]
-    derivative: Callable[[Array], Array]
-
-    def __post_init__(self) -> None:
-        u, h = np.random.default_rng(0).uniform(-4, 4, 200), 1e-4
-        value = finite_array("the activation's value", self.value(u), 1)
-        slope = finite_array("the activation's derivative", self.derivative(u), 1)
-        if not value.shape == slope.shape == u.shape:
-            raise ValueError("an activation and its derivative must keep the shape of their input")
-        quotient = (self.value(u + h) - self.value(u - h)) / (2 * h)
-        if np.isclose(slope, quotient, rtol=1e-2, atol=1e-2).mean() < 0.95:  # spare the kinks
-            raise ValueError("the activation's derivative does not match its finite differences")
-
-
-def _relu(u: Array) -> Array:
-    return np.maximum(u, 0)
-
-
-def _step(u: Array) -> Array:
-    return np.heaviside(u, 0)
-
-
-RELU = LipschitzActivation(_relu, _step)
+# %% ../../nbs/curse/network.ipynb #c18
+_relu, _step = RELU._functions  # pickles of release 0.1.0 look for them here
 
 # %% ../../nbs/curse/network.ipynb #c6
 def initial_neurons(m: int, d: int, rng: Seed = None) -> Array:
@@ -51,22 +27,22 @@ def initial_neurons(m: int, d: int, rng: Seed = None) -> Array:
     return theta
 
 
-def network_output(theta: Array, x: Array, activation: LipschitzActivation = RELU) -> Array:
+def network_output(theta: Array, x: Array, activation: Activation = RELU) -> Array:
     "The mean of the neurons `theta` at each row of `x`."
     a, w, b = theta[:, 0], theta[:, 1:-1], theta[:, -1]
-    output: Array = activation.value(x @ w.T + b) @ a / len(theta)
+    output: Array = activation(x @ w.T + b) @ a / len(theta)
     return output
 
 # %% ../../nbs/curse/network.ipynb #c8
 def risk_and_velocity(
-    theta: Array, x: Array, y: Array, activation: LipschitzActivation = RELU
+    theta: Array, x: Array, y: Array, activation: Activation = RELU
 ) -> tuple[float, Array]:
     "The empirical risk on the samples `(x, y)`, and minus `m` times its gradient."
     a, w, b = theta[:, 0], theta[:, 1:-1], theta[:, -1]
     z = x @ w.T + b
     residual = network_output(theta, x, activation) - y
     pull = residual[:, None] * a * activation.derivative(z)
-    total = np.column_stack([residual @ activation.value(z), pull.T @ x, pull.sum(axis=0)])
+    total = np.column_stack([residual @ activation(z), pull.T @ x, pull.sum(axis=0)])
     return float(np.mean(residual**2) / 2), -total / len(x)
 
 # %% ../../nbs/curse/network.ipynb #c13

@@ -26,12 +26,12 @@ def dual_objective(problem: Problem, dual: Array, log_partition: float) -> float
 
 
 def neuron_bound(problem: Problem) -> float:
-    "`B`, a bound on `|h|`."
-    return float(problem.activation.bound**2)
+    "`B`, a bound on `|h|`. It is infinite if none is known."
+    return problem.activation.bound * problem.outer_activation.bound
 
 
 def certified_error(problem: Problem, gap: float) -> float:
     "How far `p[g]` can predict from the optimum, at any input, if its true gap is `gap`."
     if not gap >= 0:
         raise ValueError(f"gap must be at least 0, got {gap!r}")
-    return neuron_bound(problem) * math.sqrt(2 * gap / problem.lambda2)
+    return neuron_bound(problem) * math.sqrt(2 * gap / problem.lambda2) if gap else 0.0

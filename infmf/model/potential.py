@@ -6,6 +6,8 @@
 __all__ = ['NetworkPotential']
 
 # %% ../../nbs/model/potential.ipynb #c3
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,34 +15,52 @@ from numpy.typing import ArrayLike
 
 from ..base.checks import Array
 from ..base.compiled import aligned_zeros, kernel
-from ..base.elementary import fast_tanh
 from ..base.panels import pack, product
-from .activations import Activation, as_activation
+from .activations import Activation, Scalar, as_activation, scalar_form
+from .network import PIECE
+from .neuron import default_outer
 
 # %% ../../nbs/model/potential.ipynb #c6
 _TILE_INPUTS, _TILE_SIZE = 512, 2**18
+_Pass = Callable[[Array, Array, Array, Array], None]
+
+
+@cache
+def _compiled_pass(scalar: Scalar) -> _Pass:
+    @kernel
+    def backward(u: Array, c: Array, outer: Array, total: Array) -> None:
+        "Add `sum_i c_i sigma(u_im)` to `total`; overwrite `u_im` with `outer_m c_i sigma'(u_im)`."
+        for i in range(u.shape[0]):
+            row, weight = u[i], c[i]
+            for m in range(len(row)):
+                value, slope = scalar(row[m])
+                total[m] += weight * value
+                row[m] = outer[m] * (weight * slope)
+
+    return backward
 
 
 @kernel
-def _unit(u: Any, c: Any, outer: Any, offset: Any, gain: Any, rate: Any) -> tuple[Any, Any]:
-    "`c sigma(u)` and `outer c sigma'(u)`."
-    t, slope = fast_tanh(rate * u), c * gain * rate
-    return c * offset + c * gain * t, outer * (slope - slope * t * t)
+def _weigh(slopes: Array, c: Array, outer: Array, out: Array) -> None:
+    for i in range(len(out)):
+        for m in range(len(outer)):
+            out[i, m] = outer[m] * (c[i] * slopes[i, m])
 
 
-@kernel
-def _backward(u: Array, c: Array, outer: Array, constants: Array, total: Array) -> None:
-    "Add `sum_i c_i sigma(u_im)` to `total`; overwrite `u_im` with `outer_m c_i sigma'(u_im)`."
-    offset, gain, rate = constants
-    for i in range(u.shape[0]):
-        row, weight = u[i], c[i]
-        for m in range(len(row)):
-            term, row[m] = _unit(row[m], weight, outer[m], offset, gain, rate)
-            total[m] += term
+def _numpy_pass(
+    sigma: Activation, with_slopes: bool, u: Array, c: Array, outer: Array, total: Array
+) -> None:
+    "The same for any activation. Without `with_slopes` it leaves `u` alone."
+    height = max(1, PIECE // u.shape[1])
+    for i in range(0, len(u), height):
+        piece, weights = u[i : i + height], c[i : i + height]
+        total += weights @ sigma(piece)
+        if with_slopes:
+            _weigh(np.asarray(sigma.derivative(piece), u.dtype), weights, outer, piece)
 
 
 def _in_tiles(
-    theta: Array, x: Array, c: Array, outer: Array, constants: Array, gradient: Array
+    backward: _Pass, theta: Array, x: Array, c: Array, outer: Array, gradient: Array
 ) -> Array:
     "Return `sum_i c_i sigma(u_i)`, and write `grad_w G` into `gradient` unless it is empty."
     total = np.zeros_like(outer)
@@ -50,7 +70,7 @@ def _in_tiles(
         for i in range(0, len(x), _TILE_INPUTS):
             inputs = slice(i, i + _TILE_INPUTS)
             u = x[inputs] @ theta[rows].T
-            _backward(u, c[inputs], outer[rows], constants, total[rows])
+            backward(u, c[inputs], outer[rows], total[rows])
             if len(gradient) and i == 0:
                 np.matmul(u.T, x[inputs], out=gradient[rows])
             elif len(gradient):
@@ -61,57 +81,80 @@ def _in_tiles(
 _TILE_PARTICLES, _PACKED_BYTES = 48, 2**20
 
 
-@kernel
-def _in_panels(
-    theta: Array, x: tuple[Array, Array], c: Array, outer: Array, constants: Array, gradient: Array
-) -> Array:
-    "The same as `_in_tiles`, from the packed inputs `(pack(x.T), pack(x))`."
-    (there, back), (offset, gain, rate), total = x, constants, np.zeros_like(outer)
-    u = aligned_zeros(_TILE_PARTICLES, len(there) * there.shape[2], c)
-    sums = aligned_zeros(_TILE_PARTICLES, len(back) * back.shape[2], c)
-    weights = np.zeros_like(u[0])
-    weights[: len(c)] = c
-    for start in range(0, len(theta), _TILE_PARTICLES):
-        tile = theta[start : start + _TILE_PARTICLES]
-        product(tile, there, u)
-        for m in range(len(tile)):
-            row, scale, value = u[m], outer[start + m], total[start + m]
-            for i in range(len(row)):
-                term, row[i] = _unit(row[i], weights[i], scale, offset, gain, rate)
-                value += term
-            total[start + m] = value
-        if len(gradient):
-            product(u[: len(tile), : len(c)], back, sums)
+@cache
+def _in_panels(scalar: Scalar) -> Callable[..., Array]:
+    @kernel
+    def in_panels(
+        theta: Array, x: tuple[Array, Array], c: Array, outer: Array, gradient: Array
+    ) -> Array:
+        "The same as `_in_tiles`, from the packed inputs `(pack(x.T), pack(x))`."
+        there, back = x
+        total = np.zeros_like(outer)
+        u = aligned_zeros(_TILE_PARTICLES, len(there) * there.shape[2], c)
+        sums = aligned_zeros(_TILE_PARTICLES, len(back) * back.shape[2], c)
+        weights = np.zeros_like(u[0])
+        weights[: len(c)] = c
+        for start in range(0, len(theta), _TILE_PARTICLES):
+            tile = theta[start : start + _TILE_PARTICLES]
+            product(tile, there, u)
             for m in range(len(tile)):
-                source, row = sums[m], gradient[start + m]
-                for j in range(len(row)):
-                    row[j] = source[j]
-    return total
+                row, scale, value = u[m], outer[start + m], total[start + m]
+                for i in range(len(row)):
+                    sigma, slope = scalar(row[i])
+                    value += weights[i] * sigma
+                    row[i] = scale * (weights[i] * slope)
+                total[start + m] = value
+            if len(gradient):
+                product(u[: len(tile), : len(c)], back, sums)
+                for m in range(len(tile)):
+                    source, row = sums[m], gradient[start + m]
+                    for j in range(len(row)):
+                        row[j] = source[j]
+        return total
+
+    return in_panels
 
 # %% ../../nbs/model/potential.ipynb #c10
-@kernel
-def _outer(a: Array, constants: Array) -> tuple[Array, Array]:
-    "`sigma(a)` and `sigma'(a)`."
-    (offset, gain, rate), value, slope = constants, a.copy(), np.empty_like(a)
-    one = a.dtype.type(1)
-    for m in range(len(a)):
-        value[m], slope[m] = _unit(value[m], one, one, offset, gain, rate)
-    return value, slope
+@cache
+def _compiled_pairs(scalar: Scalar) -> Callable[[Array], tuple[Array, Array]]:
+    @kernel
+    def pairs(a: Array) -> tuple[Array, Array]:
+        value, slope = a.copy(), np.empty_like(a)
+        for m in range(len(a)):
+            value[m], slope[m] = scalar(value[m])
+        return value, slope
+
+    return pairs
+
+
+def _value_and_slope(sigma: Activation, a: Array) -> tuple[Array, Array]:
+    if scalar := scalar_form(sigma):
+        return _compiled_pairs(scalar)(a)
+    return np.array(sigma(a), a.dtype), np.array(sigma.derivative(a), a.dtype)
 
 
 class NetworkPotential:
     "`G(theta) = sum_i coefficients_i h(theta, x_i)`, computed in the precision of `x`."
 
-    def __init__(self, x: Array, coefficients: ArrayLike, activation: str | Activation) -> None:
+    def __init__(
+        self,
+        x: Array,
+        coefficients: ArrayLike,
+        activation: str | Activation,
+        outer_activation: str | Activation | None = None,
+    ) -> None:
         self.activation = as_activation(activation)
+        self.outer_activation = as_activation(outer_activation or default_outer(self.activation))
         self.coefficients = np.asarray(coefficients, x.dtype)
         if self.coefficients.shape != (len(x),):
             raise ValueError(f"{len(x)} inputs but coefficients of shape {np.shape(coefficients)}")
-        self.bound = float(np.abs(self.coefficients).sum()) * self.activation.bound**2
-        self._constants = self.activation.constants(x)
+        size = float(np.abs(self.coefficients).sum())
+        self.bound = size and size * self.activation.bound * self.outer_activation.bound
         padded = np.zeros((len(x), x.shape[1] + 1), x.dtype)
         padded[:, 1:] = x
-        self._packed = len(x) >= 64 and x.shape[1] >= 16 and x.nbytes <= _PACKED_BYTES
+        self._scalar = scalar_form(self.activation)
+        fills_registers = len(x) >= 64 and x.shape[1] >= 16
+        self._packed = bool(self._scalar) and fills_registers and x.nbytes <= _PACKED_BYTES
         self._x: Any = (pack(padded.T), pack(padded)) if self._packed else padded
 
     def value(self, theta: Array) -> Array:
@@ -122,12 +165,19 @@ class NetworkPotential:
         "`G` and its gradient at each row of `theta`."
         return self._evaluate(theta, len(theta))
 
+    def _inner_sums(self, with_slopes: bool) -> Callable[..., Array]:
+        if self._scalar is None:
+            return partial(_in_tiles, partial(_numpy_pass, self.activation, with_slopes))
+        if self._packed:
+            return _in_panels(self._scalar)
+        return partial(_in_tiles, _compiled_pass(self._scalar))
+
     def _evaluate(self, theta: Array, n_gradients: int) -> tuple[Array, Array]:
         theta = np.ascontiguousarray(theta, self.coefficients.dtype)
-        outer, slope = _outer(theta[:, 0], self._constants)
+        outer, slope = _value_and_slope(self.outer_activation, theta[:, 0])
         gradient = np.empty_like(theta[:n_gradients])
-        inner_sums = _in_panels if self._packed else _in_tiles
-        total = inner_sums(theta, self._x, self.coefficients, outer, self._constants, gradient)
+        inner_sums = self._inner_sums(n_gradients > 0)
+        total = inner_sums(theta, self._x, self.coefficients, outer, gradient)
         if n_gradients:
             gradient[:, 0] = slope * total
         return outer * total, gradient

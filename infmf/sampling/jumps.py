@@ -15,12 +15,17 @@ from ..space.gaussian import GaussianMeasure
 
 # %% ../../nbs/sampling/jumps.ipynb #c4
 def jump(
-    potential: Potential, prior: GaussianMeasure, theta: Array, rng: np.random.Generator
+    potential: Potential,
+    prior: GaussianMeasure,
+    theta: Array,
+    rng: np.random.Generator,
+    block: slice = slice(None),
 ) -> Array:
-    "The particles after each has tried a new direction for all its coefficients but the first."
-    z, direction = theta[:, 1:] / prior.std[1:], white_noise(theta[:, 1:].shape, rng)
+    "The particles after each has tried a new direction for its coefficients in `block`."
+    z = theta[:, block] / prior.std[block]
+    direction = white_noise(z.shape, rng)
     squares = np.einsum("mj,mj->m", z, z), np.einsum("mj,mj->m", direction, direction) + 1e-30
     new = theta.copy()
-    new[:, 1:] = np.sqrt(squares[0] / squares[1])[:, None] * direction * prior.std[1:]
+    new[:, block] = np.sqrt(squares[0] / squares[1])[:, None] * direction * prior.std[block]
     accept = potential.value(new) - potential.value(theta) < rng.exponential(size=len(theta))
     return np.where(accept[:, None], new, theta)

@@ -6,12 +6,16 @@
 __all__ = ['Verdict', 'Assumptions', 'slope_bound', 'check_assumptions']
 
 # %% ../../nbs/theory/assumptions.ipynb #c3
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..base.checks import Array, positive
+from ..model.activations import facts
 from ..model.duality import neuron_bound
+from ..model.losses import is_built_in
+from ..model.neuron import growth
 from ..model.problem import Problem
 
 # %% ../../nbs/theory/assumptions.ipynb #c4
@@ -37,21 +41,48 @@ class Assumptions(NamedTuple):
 # %% ../../nbs/theory/assumptions.ipynb #c6
 def slope_bound(problem: Problem) -> float:
     "`R`, the largest `|l'(z, y)|` over the training labels and every possible prediction `z`."
-    edge = np.full(problem.n, neuron_bound(problem))
-    return float(max(np.abs(problem.loss.derivative(z, problem.y)).max() for z in (edge, -edge)))
+    edge = np.full(problem.n, min(neuron_bound(problem), 1e100))
+    with np.errstate(all="ignore"):
+        slope = np.abs([problem.loss.derivative(z, problem.y) for z in (edge, -edge)]).max()
+    return float(slope) if slope < 1e99 else math.inf
+
+
+def _activation_verdict(problem: Problem) -> Verdict:
+    sigmas = problem.activation, problem.outer_activation
+    constants = {"bound": max(sigma.bound for sigma in sigmas)}
+    for sigma in sigmas:
+        if facts(sigma) and sigma.bound == math.inf:
+            return Verdict("fails", f"{sigma.name} is unbounded", constants)
+    for sigma in sigmas:
+        if (power := growth(sigma)) > 0.01:
+            return Verdict("doubtful", f"{sigma.name} grows like |u|^{power:.2g}", constants)
+    for sigma in sigmas:
+        if not facts(sigma):
+            reason = f"{sigma.name} is not built in; check its smoothness and bounds yourself"
+            return Verdict("undecided", reason, constants)
+    names = " and ".join(dict.fromkeys(sigma.name for sigma in sigmas))
+    reason = f"{names}: analytic, and with two derivatives at most {constants['bound']:g}"
+    return Verdict("holds", reason, constants)
 
 
 def _loss_verdict(problem: Problem) -> Verdict:
     outside = int(np.sum(np.abs(problem.y) > 1))
     beta, slope = float(problem.loss.smoothness), slope_bound(problem)
     constants = {"share_outside": outside / problem.n, "smoothness": beta, "slope": slope}
+    known_range = bool(facts(problem.activation) and facts(problem.outer_activation))
     faults = {
         f"{outside} of {problem.n} labels lie outside [-1, 1]": outside > 0,
         f"the loss is {beta:g}-smooth, not 1-smooth": beta > 1,
-        f"the loss's slope reaches {slope:.3g}, above 2": slope > 2,
+        f"the loss's slope reaches {slope:.3g}, above 2": slope > 2 and known_range,
     }
     if any(faults.values()):
         return Verdict("fails", "; ".join(text for text in faults if faults[text]), constants)
+    if not is_built_in(problem.loss):
+        reason = f"{problem.loss.name} is not built in; check its convexity and bounds yourself"
+        return Verdict("undecided", reason, constants)
+    if slope > 2:
+        reason = "the loss's slope depends on the range of an activation that is not built in"
+        return Verdict("undecided", reason, constants)
     reason = f"labels lie in [-1, 1]; the loss is {beta:g}-smooth, with slope at most {slope:.3g}"
     return Verdict("holds", reason, constants)
 
@@ -93,17 +124,36 @@ def _input_verdict(mu: Array, largest: Array, norm: float, gamma: float) -> Verd
 
 
 def check_assumptions(problem: Problem, gamma: float = 1.0) -> Assumptions:
-    "Report on A1 to A4. `gamma` chooses the norm that is reported for A4, not its verdict."
+    """Report on the assumptions A1 to A4 of Nishikawa et al.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem to judge. A function of your own is never said to meet an assumption.
+    gamma : float
+        Between 1/2 and 2. It chooses the norm that is reported for A4, not its verdict.
+
+    Returns
+    -------
+    Assumptions
+        The verdicts `a1` to `a4`, each with a `status`, a `reason` and its `constants`.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> problem = infmf.Problem([[1]], [1], spectrum=[1, 1], lambda1=1, lambda2=1)
+    >>> problem.activation = "relu"
+    >>> infmf.check_assumptions(problem).a3.reason
+    'relu is unbounded'
+    """
     if not 0.5 < positive("gamma", gamma) < 2:
         raise ValueError(f"gamma must lie strictly between 1/2 and 2, got {gamma!r}")
     order = np.argsort(-problem.spectrum.values[1:], kind="stable")
     mu, largest = problem.spectrum.values[1:][order], np.abs(problem.x).max(axis=0)[order]
     norm = float(problem.spectrum.norm(problem.x, 1 + gamma).max())
-    name, bound = problem.activation.name, float(problem.activation.bound)
-    smooth = f"{name} is analytic; it and its first two derivatives are at most {bound:g}"
     return Assumptions(
         _spectrum_verdict(mu),
         _loss_verdict(problem),
-        Verdict("holds", smooth, {"bound": bound}),
+        _activation_verdict(problem),
         _input_verdict(mu, largest.astype(float), norm, float(gamma)),
     )

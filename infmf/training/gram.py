@@ -8,12 +8,13 @@ __all__ = ['GramFit', 'fit_gram']
 # %% ../../nbs/training/gram.ipynb #c3
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..base.checks import Array, finite_array, positive
+from ..model.activations import Activation
+from ..model.losses import Loss
 from ..model.problem import Problem
 from ..space.kernels import GramCoordinates
 from .fit import Fit
@@ -47,16 +48,42 @@ def fit_gram(
     lambda1: float,
     lambda2: float,
     method: Callable[..., Fit] = psdca,
-    loss: str = "squared",
-    activation: str = "tanh",
+    loss: str | Loss = "squared",
+    activation: str | Activation = "tanh",
+    outer_activation: str | Activation | None = None,
     outer: float = 1.0,
     dtype: DTypeLike = np.float64,
-    **options: Any,
+    **options: object,
 ) -> GramFit:
     """Train on inputs known only through `gram`, with no truncation.
 
-    Under the prior, `<w, x>` has covariance `gram / lambda1` and the outer weight has variance
-    `outer / lambda1`. `method` is `pda`, `psdca` or `mfld`, and `options` go to it.
+    Parameters
+    ----------
+    gram : array of shape (n, n)
+        The kernel between the inputs. Under the prior, `<w, x>` has covariance `gram / lambda1`.
+    y : array of shape (n,)
+        The targets.
+    lambda1, lambda2, loss, activation, outer_activation, dtype
+        As for `Problem`.
+    method : callable
+        The trainer: `pda`, `psdca` or `mfld`.
+    outer : float
+        Under the prior, the outer weight has variance `outer / lambda1`.
+    **options
+        They go to `method`. `init` may be an earlier result for the same `gram`.
+
+    Returns
+    -------
+    GramFit
+        Its `predict(cross_gram, diagonal)` takes the kernel between new and training inputs, and
+        that of each new input with itself. Its `fit` is the `Fit` of the reduced `problem`.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> model = infmf.fit_gram([[1, -1], [-1, 1]], [-0.5, 0.5], lambda1=1, lambda2=0.1, rng=0)
+    >>> model.predict([[-1, 1]], [1]).round(1)
+    array([0.3])
     """
     if not callable(method):
         raise ValueError(f"method must be a function such as pda, psdca or mfld, got {method!r}")
@@ -72,6 +99,9 @@ def fit_gram(
         lambda2=lambda2,
         loss=loss,
         activation=activation,
+        outer_activation=outer_activation,
         dtype=dtype,
     )
+    if isinstance(init := options.get("init"), GramFit):
+        options["init"] = init.fit
     return GramFit(method(problem, **options), problem, coordinates)

@@ -7,60 +7,119 @@ __all__ = ['mfld']
 
 # %% ../../nbs/training/mfld.ipynb #c3
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..base.checks import Seed, count
-from ..model.network import Network
-from ..model.problem import Problem
+from ..base.checks import Seed, count, positive
+from ..model.neuron import INNER
+from ..model.problem import Problem, condition_number, neuron_peaks
 from ..sampling.interface import Sampler
 from ..sampling.jumps import jump
 from ..sampling.langevin import PreconditionedLangevin
-from .fit import Fit, Monitor, Recorder, as_sampler
+from .driver import Init, Report, Schedule, drive, schedule, start
+from .fit import Fit, Monitor, Recorder, State
 
 # %% ../../nbs/training/mfld.ipynb #c4
 def _safe_step(problem: Problem) -> float:
-    whitened = problem.x * problem.prior.std[1:]
-    reach = problem.prior.variance[0] + np.linalg.norm(whitened, 2) ** 2 / problem.n
-    pull = problem.loss.smoothness + np.abs(problem.loss.derivative(0, problem.y)).mean()
+    (outer, outer_slope, outer_bend), (inner, inner_slope, inner_bend) = neuron_peaks(problem)
+    along_a = max((outer_slope * inner) ** 2, outer_bend * inner)
+    along_w = max((outer * inner_slope) ** 2, outer * inner_bend)
+    spread = np.linalg.norm(problem.x * problem.prior.std[1:], 2) ** 2 / problem.n
+    reach = along_a * problem.prior.variance[0] + along_w * spread
+    first_dual = problem.loss.derivative(np.zeros(problem.n), problem.y)
+    pull = problem.loss.smoothness + np.abs(first_dual).mean()
     return float(1 / (4 + pull * reach / problem.lambda2))
 
 
+def _step(
+    problem: Problem, n_jumpers: int, rng: np.random.Generator, state: State
+) -> tuple[State, Report]:
+    g = problem.loss.derivative(state.network.predict(problem.x), problem.y)
+    potential = problem.potential(g)
+    theta = state.theta
+    if n_jumpers and state.step % 4 == 0:
+        theta = theta.copy()
+        rows = rng.choice(len(theta), n_jumpers, replace=False)
+        theta[rows] = jump(potential, problem.prior, theta[rows], rng, INNER)
+    theta, acceptance, sampler = state.sampler.run(potential, problem.prior, theta, 1, rng)
+    network = problem.network(theta)
+
+    def report() -> dict[str, float]:
+        return {"risk": problem.risk(network.predict(problem.x)), "acceptance": acceptance}
+
+    return replace(state, network=network, theta=theta, dual=g, sampler=sampler), report
+
+# %% ../../nbs/training/mfld.ipynb #c10
 def mfld(
     problem: Problem,
     *,
-    n_particles: int = 1000,
+    init: Init = None,
+    n_particles: int | None = None,
     n_steps: int | None = None,
     jumps: bool | None = None,
     sampler: Sampler | None = None,
+    step_size: Schedule[float] | None = None,
     output: str = "average",
     monitor: Monitor | None = None,
     record_every: int | None = None,
     progress: bool = False,
     rng: Seed = None,
 ) -> Fit:
-    """Mean-field Langevin dynamics: `n_steps` sampler steps, each in a freshly linearised loss.
+    """Mean-field Langevin dynamics: sampler steps, each in a freshly linearised loss.
 
-    The history has the `risk` and no gap: its `g` makes the gap formula zero, converged or not.
-    `jumps` lets a few particles jump between valleys; it is on unless you pass a `sampler`.
+    Parameters
+    ----------
+    problem : Problem
+        What to minimise.
+    init : Fit, Network or array of shape (M, N + 1), optional
+        A run to go on from, or particles to start from. By default, draws from the prior.
+    n_particles : int, optional
+        By default as many as `init` has, or 1,000.
+    n_steps : int, optional
+        By default `10 / step_size`, kept between 1,000 and 20,000.
+    jumps : bool, optional
+        Whether particles also jump between valleys. They do unless you pass a `sampler`.
+    sampler : Sampler, optional
+        By default `PreconditionedLangevin`, with a step that suits the problem's curvature.
+    step_size : float or function of the step, optional
+        Replaces the sampler's step size, which then does not adapt.
+    output : str
+        "average" pools up to 16 networks of the second half of the run; "last" takes the last.
+    monitor : function of (network, dual), optional
+        Called at each recorded step. A dictionary that it returns joins the history. If it raises
+        `StopIteration`, the run ends and returns that network.
+    record_every : int, optional
+        Steps between rows of the history. By default there are about 100 rows.
+    progress : bool
+        Whether to show a progress bar.
+    rng : int or Generator, optional
+        The only source of randomness.
+
+    Returns
+    -------
+    Fit
+        Its history has `step`, `risk` and `acceptance`. It has no gap: this method's `g` makes the
+        gap formula zero, converged or not.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> problem = infmf.Problem([[-1], [1]], [-0.5, 0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
+    >>> fit = infmf.mfld(problem, rng=0)
+    >>> fit.predict(problem.x).round(1)
+    array([-0.3,  0.3])
     """
-    rng, jumps = np.random.default_rng(rng), sampler is None if jumps is None else jumps
-    sampler = as_sampler(sampler, PreconditionedLangevin(_safe_step(problem)))
+    rng = np.random.default_rng(rng)
+    jumps = sampler is None if jumps is None else jumps
+    default_sampler = PreconditionedLangevin(_safe_step(problem))
+    state = start("MFLD", problem, init, n_particles, sampler, default_sampler, rng)
     if n_steps is None:
-        n_steps = math.ceil(np.clip(10 / sampler.step_size, 1000, 20_000))
-    recorder = Recorder(count("n_steps", n_steps), output, monitor, record_every)
-    theta = problem.prior.sample(count("n_particles", n_particles), rng, problem.dtype)
-    f = Network(theta, activation=problem.activation).predict(problem.x)
-    n_jumpers = math.ceil(n_particles * min(1, 2 * problem.lambda2 / problem.loss.smoothness))
-    for step in recorder.steps("MFLD", progress):
-        g = problem.loss.derivative(f, problem.y)
-        potential = problem.potential(g)
-        if jumps and step % 4 == 0:
-            rows = rng.choice(n_particles, n_jumpers, replace=False)
-            theta[rows] = jump(potential, problem.prior, theta[rows], rng)
-        theta, acceptance, sampler = sampler.run(potential, problem.prior, theta, 1, rng)
-        network = Network(theta, activation=problem.activation)
-        f = network.predict(problem.x)
-        if recorder.keep(step, network):
-            recorder.record(step, network, g, risk=problem.risk(f), acceptance=acceptance)
-    return recorder.finish(g, sampler)
+        given = state.sampler.step_size if step_size is None else step_size
+        first_step = schedule("step_size", given, positive)(state.step + 1)
+        n_steps = math.ceil(np.clip(10 / first_step, 1000, 20_000))
+    recorder = Recorder(count("n_steps", n_steps), output, monitor, record_every, state.step)
+    share = min(1, 2 / condition_number(problem)) if jumps else 0
+    step = partial(_step, problem, math.ceil(share * len(state.theta)), rng)
+    return drive(step, state, recorder, step_size, progress)

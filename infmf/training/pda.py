@@ -7,19 +7,22 @@ __all__ = ['average_dual', 'pda']
 
 # %% ../../nbs/training/pda.ipynb #c3
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.checks import Array, Seed, choose, count
-from ..model.network import Network
+from ..model.neuron import INNER
 from ..model.potential import NetworkPotential
-from ..model.problem import Problem
+from ..model.problem import Problem, condition_number
 from ..sampling.interface import Sampler
 from ..sampling.jumps import jump
 from ..sampling.mala import InfMALA
-from .fit import Fit, Monitor, Recorder, as_sampler
+from .driver import Init, Report, Schedule, drive, schedule, start
+from .fit import Fit, Monitor, Recorder, State
 
 # %% ../../nbs/training/pda.ipynb #c4
 def average_dual(dual: Array, gradient: Array, t: int) -> Array:
@@ -40,75 +43,162 @@ def _batches(
 
 
 def _fresh_batches(
-    problem: Problem, stream: Iterable[tuple[ArrayLike, ArrayLike]]
+    problem: Problem, stream: Iterable[tuple[ArrayLike, ArrayLike]], seen: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
-    "The same for a stream, whose inputs pile up."
-    seen, n_batches = problem.x[:0], 0
+    "The same for a stream, whose inputs pile up behind those already `seen`."
+    n_batches = 0
     for batch in stream:
         x, y = problem.check_data(*batch)
         seen, n_batches = np.vstack([seen, x]), n_batches + 1
         yield seen, np.arange(len(seen) - len(y), len(seen)), y
     raise ValueError(f"the stream ended after {n_batches} batches; lower n_steps")
 
+# %% ../../nbs/training/pda.ipynb #c15
+@dataclass(frozen=True)
+class _Step:
+    problem: Problem
+    batches: Iterator[tuple[Array, Array, Array]]
+    inner_steps: Callable[[int], int]
+    warm_start: bool
+    jumps: bool
+    rng: np.random.Generator
+
+    def __call__(self, state: State) -> tuple[State, Report]:
+        problem, rng = self.problem, self.rng
+        x, rows, y = next(self.batches)
+        gradient = np.zeros(len(x))
+        gradient[rows] = problem.loss.derivative(state.network.predict(x[rows]), y) / len(rows)
+        weights = np.zeros(len(x))  # g / n, which keeps its meaning as a stream makes n grow
+        weights[: len(state.dual)] = state.dual / len(state.dual)
+        weights = average_dual(weights, gradient, state.head_start + state.step)
+        neuron = problem.activation, problem.outer_activation
+        potential = NetworkPotential(x, weights / problem.lambda2, *neuron)
+
+        theta = state.theta
+        if not self.warm_start:
+            theta = problem.prior.sample(len(theta), rng, problem.dtype)
+        if self.jumps:
+            theta = jump(potential, problem.prior, theta, rng, INNER)
+        n_moves = self.inner_steps(state.step)
+        theta, acceptance, sampler = state.sampler.run(
+            potential, problem.prior, theta, n_moves, rng
+        )
+        network = problem.network(theta)
+        dual = len(x) * weights
+        streamed = state.stream_inputs is not None
+
+        def report() -> dict[str, float]:
+            f = network.predict(problem.x)
+            gap = {} if streamed else {"gap": problem.gap(dual, f)}
+            return {"risk": problem.risk(f), **gap, "acceptance": acceptance}
+
+        new = replace(state, network=network, theta=theta, dual=dual, sampler=sampler)
+        return replace(new, stream_inputs=x) if streamed else new, report
+
 # %% ../../nbs/training/pda.ipynb #c6
 def pda(
     problem: Problem,
     *,
-    n_particles: int = 1000,
+    init: Init = None,
+    n_particles: int | None = None,
     n_steps: int | None = None,
-    inner_steps: int | None = None,
+    inner_steps: Schedule[int] | None = None,
     batch_size: int | None = None,
     stream: Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
     warm_start: bool = True,
     jumps: bool | None = None,
     sampler: Sampler | None = None,
+    step_size: Schedule[float] | None = None,
     output: str = "average",
     monitor: Monitor | None = None,
     record_every: int | None = None,
     progress: bool = False,
     rng: Seed = None,
 ) -> Fit:
-    """Particle dual averaging, with `inner_steps` sampler steps in each of `n_steps` outer steps.
+    """Particle dual averaging (PDA): sample the Gibbs measure of the averaged tangents of the loss.
 
-    A step uses `batch_size` examples (all, by default), or the next pair `(x, y)` of `stream`.
-    With a stream, the problem's own examples serve only for the risk in the history, and a step
-    costs in proportion to all examples seen so far. Without `warm_start`, each inner loop starts
-    again from the prior. `output="random"` is the paper's: step `t` with odds `t + 1`.
-    `jumps` adds one jump between valleys to each step; it is on unless you pass a `sampler`.
+    Parameters
+    ----------
+    problem : Problem
+        What to minimise.
+    init : Fit, Network or array of shape (M, N + 1), optional
+        A run to go on from, or particles to start from. By default, draws from the prior.
+    n_particles : int, optional
+        By default as many as `init` has, or 1,000.
+    n_steps : int, optional
+        Outer steps. By default `5 smoothness / lambda2`, kept between 300 and 3,000.
+    inner_steps : int or function of the step, optional
+        Sampler steps in an outer step. By default 5, or 50 without `warm_start`.
+    batch_size : int, optional
+        Examples in an outer step. By default all.
+    stream : iterable of (x, y), optional
+        A fresh batch for each step. The problem's own examples then serve only for the risk in
+        the history and to start from `init`. A step costs in proportion to all examples seen.
+    warm_start : bool
+        If false, each inner loop starts again from the prior. To go on from a run, use `init`.
+    jumps : bool, optional
+        Whether particles also jump between valleys. They do unless you pass a `sampler`.
+    sampler : Sampler, optional
+        By default `InfMALA()`. The paper has `GLD(eta)`.
+    step_size : float or function of the step, optional
+        Replaces the sampler's step size, which then does not adapt.
+    output : str
+        "average" pools up to 16 networks of the second half of the run; "last" takes the last;
+        "random" is the paper's, step `t` with odds `t + 1`.
+    monitor : function of (network, dual), optional
+        Called at each recorded step. A dictionary that it returns joins the history. If it raises
+        `StopIteration`, the run ends and returns that network.
+    record_every : int, optional
+        Steps between rows of the history. By default there are about 100 rows.
+    progress : bool
+        Whether to show a progress bar.
+    rng : int or Generator, optional
+        The only source of randomness.
+
+    Returns
+    -------
+    Fit
+        Its history has `step`, `risk`, `acceptance` and, without a stream, `gap`.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> problem = infmf.Problem([[-1], [1]], [-0.5, 0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
+    >>> fit = infmf.pda(problem, inner_steps=lambda t: 1 + t // 100, rng=0)
+    >>> fit.predict(problem.x).round(1)
+    array([-0.3,  0.3])
     """
-    jumps = sampler is None if jumps is None else jumps
-    rng, sampler = np.random.default_rng(rng), as_sampler(sampler, InfMALA())
-    if n_steps is None:
-        n_steps = math.ceil(np.clip(5 * problem.loss.smoothness / problem.lambda2, 300, 3000))
-    if inner_steps is None:
-        inner_steps = 5 if warm_start else 50
-    n_steps, inner_steps = count("n_steps", n_steps), count("inner_steps", inner_steps)
+    if not isinstance(warm_start, Integral | np.bool_ | None):
+        raise ValueError("warm_start is True or False; to start from a fit or particles, use init=")
     if stream is not None and batch_size is not None:
         raise ValueError("a stream sets its own batches; leave batch_size out")
+    rng = np.random.default_rng(rng)
+    jumps = sampler is None if jumps is None else jumps
+    usual_steps = math.ceil(np.clip(5 * condition_number(problem), 300, 3000))
+    n_steps = count("n_steps", usual_steps if n_steps is None else n_steps)
+    if inner_steps is None:
+        inner_steps = 5 if warm_start else 50
     pooling = choose("output", output, {"average": "average", "last": "last", "random": "last"})
-    recorder, odds = Recorder(n_steps, pooling, monitor, record_every), np.arange(2, n_steps + 2)
-    drawn = 1 + rng.choice(n_steps, p=odds / odds.sum())  # always, so that outputs share one path
-    if output == "random":
-        recorder.kept_steps = {drawn}
 
-    batches = (
-        _batches(problem, batch_size, rng) if stream is None else _fresh_batches(problem, stream)
-    )
-    theta = problem.prior.sample(count("n_particles", n_particles), rng, problem.dtype)
-    network, weights = Network(theta, activation=problem.activation), np.zeros(0)  # weights: g / n
-    for t, (x, rows, y) in zip(recorder.steps("PDA", progress), batches, strict=False):
-        gradient = np.zeros(len(x))
-        gradient[rows] = problem.loss.derivative(network.predict(x[rows]), y) / len(rows)
-        weights = average_dual(np.append(weights, np.zeros(len(x) - len(weights))), gradient, t)
-        potential = NetworkPotential(x, weights / problem.lambda2, problem.activation)
-        if not warm_start:
-            theta = problem.prior.sample(n_particles, rng, problem.dtype)
-        if jumps:
-            theta = jump(potential, problem.prior, theta, rng)
-        theta, acceptance, sampler = sampler.run(potential, problem.prior, theta, inner_steps, rng)
-        network, dual = Network(theta, activation=problem.activation), len(x) * weights
-        if recorder.keep(t, network):
-            f = network.predict(problem.x)
-            gap = {"gap": problem.gap(dual, f)} if stream is None else {}
-            recorder.record(t, network, dual, risk=problem.risk(f), **gap, acceptance=acceptance)
-    return recorder.finish(dual, sampler)
+    # A new run always draws, so that the three outputs share one path.
+    luck = rng.random() if init is None or output == "random" else 0.0
+    if isinstance(init, Fit) and init.state and init.state.stream_inputs is not None:
+        init = init.state.network if stream is None else init
+    state = start("PDA", problem, init, n_particles, sampler, InfMALA(), rng)
+    if init is not None and state.step == 0:
+        state = replace(state, head_start=usual_steps // 5)
+    recorder = Recorder(n_steps, pooling, monitor, record_every, state.step)
+    if output == "random":
+        odds = np.cumsum(state.head_start + state.step + np.arange(2, n_steps + 2))
+        recorder.kept_steps = {state.step + 1 + np.searchsorted(odds, luck * odds[-1], "right")}
+
+    if stream is None:
+        batches = _batches(problem, batch_size, rng)
+    else:
+        seen = problem.x if state.stream_inputs is None else state.stream_inputs
+        seen = seen[:0] if init is None else seen
+        state = replace(state, dual=state.dual[: len(seen)], stream_inputs=seen)
+        batches = _fresh_batches(problem, stream, seen)
+    n_moves = schedule("inner_steps", inner_steps, count)
+    step = _Step(problem, batches, n_moves, warm_start, jumps, rng)
+    return drive(step, state, recorder, step_size, progress)

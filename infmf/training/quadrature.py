@@ -54,7 +54,7 @@ class Quadrature:
         a, self.log_prior_a = _standard_grid(1, self.points, self.reach)
         w, self.log_prior_w = _standard_grid(n_modes, self.points, self.reach)
         self.a, self.w = a[:, 0] * std[0], w * std[1:]
-        self.outer = problem.activation(self.a)  # (nodes of a,)
+        self.outer = problem.outer_activation(self.a)  # (nodes of a,)
         self.inner = problem.activation(self.w @ problem.x.T)  # (nodes of w, n)
 
     def gibbs(self, dual: ArrayLike) -> "GridMeasure":
@@ -237,5 +237,25 @@ class ExactOptimum:
 
 
 def exact_optimum(problem: Problem, tolerance: float = 1e-6) -> ExactOptimum:
-    "Solve a problem with at most three parameters, refining until two grids agree to `tolerance`."
+    """Solve a problem with at most three parameters by quadrature, with no particles.
+
+    Parameters
+    ----------
+    problem : Problem
+        Its inputs have one or two coefficients.
+    tolerance : float
+        The grid is refined until two in a row agree this well.
+
+    Returns
+    -------
+    ExactOptimum
+        It has `predict(x)`, `train_prediction`, `dual`, `kl`, `objective` and an estimated `error`.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> problem = infmf.Problem([[-1], [1]], [-0.5, 0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
+    >>> infmf.exact_optimum(problem).train_prediction.round(3)
+    array([-0.307,  0.307])
+    """
     return ExactOptimum(problem, tolerance)
