@@ -47,6 +47,7 @@ website:
           - experiments/acceptance.ipynb
           - sampling/diagnostics.ipynb
           - sampling/jumps.ipynb
+          - sampling/guards.ipynb
       - section: Training
         contents:
           - training/fit.ipynb

@@ -6,17 +6,18 @@
 __all__ = ['Potential', 'propose', 'Chain', 'Sampler', 'Quadratic']
 
 # %% ../../nbs/sampling/interface.ipynb #c3
-from abc import ABC, abstractmethod
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.checks import Array, DivergenceError, Seed, count, finite_array, positive
+from ..base.checks import Array, DivergenceError, Seed, count, positive
 from ..base.compiled import kernel
 from ..base.noise import white_noise
+from .guards import check_potential, checked_start, escape, pair, shaped
 from ..space.gaussian import GaussianMeasure
 
 # %% ../../nbs/sampling/interface.ipynb #c4
@@ -41,43 +42,164 @@ def _move(theta: Array, gradient: Array, noise: Array, move: Array) -> Array:
 
 def propose(theta: Array, gradient: Array, move: Array, rng: np.random.Generator) -> Array:
     "`keep theta - drift gradient + spread noise`, where `move` has those three rows."
-    if gradient.shape != theta.shape:
-        raise ValueError(f"the gradient has shape {gradient.shape}, but theta has {theta.shape}")
+    gradient = shaped("the gradient", gradient, theta.shape)
+    move = shaped("the move", move, (3, theta.shape[1]))
     return _move(theta, gradient, white_noise(theta.shape, rng), move)
 
 # %% ../../nbs/sampling/interface.ipynb #c6
 class Chain(NamedTuple):
-    "Where a run ended, its mean acceptance probability, and the sampler to go on with."
+    """Where a step or a run of a sampler ended.
+
+    Attributes
+    ----------
+    theta : array of shape (particles, coefficients)
+        The particles.
+    acceptance : float
+        The mean probability of accepting a proposal, which is 1 if there is no test.
+    sampler : Sampler
+        The sampler to go on with. It holds any state, such as an adapted step or a momentum.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> problem = infmf.Problem(
+    ...     [[1.0], [-1.0]], [0.5, -0.5], spectrum=infmf.Spectrum([1, 1]), lambda1=1, lambda2=0.1
+    ... )
+    >>> potential, prior = problem.potential([-0.2, 0.2]), problem.prior
+    >>> chain = infmf.InfMALA().run(potential, prior, prior.sample(50, rng=0), 10, rng=1)
+    >>> chain.sampler.run(potential, prior, chain.theta, 10, rng=2).theta.shape
+    (50, 2)
+    """
 
     theta: Array
     acceptance: float
     sampler: "Sampler"
 
 
-@kernel
-def _radius(theta: Array, precision: Array) -> float:
-    "The largest whitened norm of a row, or NaN if there is one."
-    largest = 0.0
-    for m in range(theta.shape[0]):
-        square = 0.0
-        for j in range(theta.shape[1]):
-            square += precision[j] * theta[m, j] * theta[m, j]
-        largest = np.maximum(largest, square)
-    return float(np.sqrt(largest))
+def _checked_chain(chain: object, start: Array, name: str) -> Chain:
+    "What the method `name` returned, in the precision of `start`."
+    if not isinstance(chain, Chain):
+        raise TypeError(
+            f"{name} must return a Chain(theta, acceptance, sampler), not {type(chain).__name__}"
+        )
+    if not isinstance(chain.sampler, Sampler):
+        raise TypeError(
+            f"{name} must return a Sampler in Chain.sampler, not {type(chain.sampler).__name__}"
+        )
+    acceptance = float(shaped(f"the acceptance from {name}", chain.acceptance, ()))
+    if not 0 <= acceptance <= 1:
+        raise ValueError(f"the acceptance from {name} must lie in [0, 1], but is {acceptance}")
+    theta = shaped(f"the theta from {name}", chain.theta, start.shape)
+    return Chain(np.ascontiguousarray(theta, start.dtype), acceptance, chain.sampler)
 
-
+# %% ../../nbs/sampling/interface.ipynb #sampler
 @dataclass(frozen=True)
-class Sampler(ABC):
-    "Settings of a Markov chain on particles. They never change; `run` returns the new state."
+class Sampler:
+    """A Markov chain on particles, whose target is `exp(-potential) d prior`.
+
+    A subclass defines either `move` or `step`. To give it settings or a state, make it a frozen
+    dataclass with more fields, and let `step` return `dataclasses.replace(self, ...)`.
+
+    Parameters
+    ----------
+    step_size : float
+        The length of a step, above zero.
+
+    Attributes
+    ----------
+    step_size : float
+        As given. A sampler never changes: `run` returns the one to go on with.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import infmf
+    >>> class Euler(infmf.Sampler):
+    ...     def step(self, potential, prior, theta, rng):
+    ...         force = potential.value_and_gradient(theta)[1] + theta / prior.variance
+    ...         noise = np.sqrt(2 * self.step_size) * rng.standard_normal(theta.shape)
+    ...         return infmf.Chain(theta - self.step_size * force + noise, 1.0, self)
+    >>> class Slope:
+    ...     def value_and_gradient(self, theta):
+    ...         return -3 * theta[:, 0], np.full_like(theta, -3)
+    >>> prior = infmf.GaussianMeasure([1.0])
+    >>> chain = Euler(0.1).run(Slope(), prior, prior.sample(1000, rng=0), 100, rng=1)
+    >>> round(chain.theta.mean())
+    3
+    """
 
     step_size: float
 
     def __post_init__(self) -> None:
         positive("step_size", self.step_size)
+        if not any(map(self._overrides, ("move", "step", "run", "_steps"))):
+            raise TypeError(
+                f"{type(self).__name__} defines no transition: a subclass of Sampler needs either "
+                "move(self, prior) or step(self, potential, prior, theta, rng)"
+            )
 
-    @abstractmethod
+    def _overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Sampler, method)
+
     def move(self, prior: GaussianMeasure) -> Array:
-        "The rows `keep`, `drift` and `spread` of one move."
+        """The move `keep * theta - drift * gradient + spread * noise`, for a sampler of that form.
+
+        Parameters
+        ----------
+        prior : GaussianMeasure
+            The reference measure.
+
+        Returns
+        -------
+        array of shape (3, coefficients)
+            The rows `keep`, `drift` and `spread`.
+        """
+        raise TypeError(f"{type(self).__name__} does not define move(self, prior)")
+
+    def step(
+        self, potential: Potential, prior: GaussianMeasure, theta: Array, rng: np.random.Generator
+    ) -> Chain:
+        """One transition. Unless a subclass defines it, this is one `move`.
+
+        Parameters
+        ----------
+        potential : Potential
+            As in `run`. A trainer changes it between runs, so keep none of its values.
+        prior : GaussianMeasure
+            The reference measure.
+        theta : array of shape (particles, coefficients)
+            The particles. `run` passes a copy, which may be overwritten.
+        rng : numpy.random.Generator
+            The source of all randomness.
+
+        Returns
+        -------
+        Chain
+            The new particles, this step's mean acceptance, and the sampler for the next step.
+        """
+        start = checked_start(prior, theta)
+        return next(self._moves(potential, prior, start, 1, np.random.default_rng(rng)))
+
+    def with_step_size(self, step_size: float) -> Self:
+        """A copy with another step size, and all other settings and state kept.
+
+        A sampler that adapts its step size stops doing so.
+
+        Parameters
+        ----------
+        step_size : float
+            The new step size, above zero.
+
+        Returns
+        -------
+        Sampler
+            Of the same class. Its `__post_init__` has run again.
+        """
+        # Not dataclasses.replace, which loses any state that is not an argument of __init__.
+        sampler = copy.copy(self)
+        object.__setattr__(sampler, "step_size", positive("step_size", step_size))
+        sampler.__post_init__()
+        return sampler
 
     def run(
         self,
@@ -90,15 +212,39 @@ class Sampler(ABC):
     ) -> Chain:
         """Move the rows of `theta` `n_steps` times, towards `exp(-potential) d prior`.
 
-        `observe` is called with the particles after each step, and must not change them.
+        Parameters
+        ----------
+        potential : Potential
+            An object such as `problem.potential(dual)`. Its `value(theta)` gives one number a row,
+            and its `value_and_gradient(theta)` those and an array like `theta`. It needs only the
+            method that the sampler calls. It may have a `bound` on the size of its values.
+        prior : GaussianMeasure
+            The reference measure.
+        theta : array-like of shape (particles, coefficients)
+            The start, which is left as it is. A start in float32 is moved in float32.
+        n_steps : int
+            The number of steps, at least 1.
+        rng : int, numpy.random.Generator or None
+            The source of all randomness.
+        observe : callable, optional
+            Called with the particles after each step. It must not change them.
+
+        Returns
+        -------
+        Chain
+            The last particles, the mean acceptance of the run, and the sampler to go on with.
+
+        Raises
+        ------
+        DivergenceError
+            If the particles fly off.
         """
-        single = getattr(theta, "dtype", None) == np.float32
-        start = finite_array("theta", theta, 2, np.float32 if single else np.float64)
-        if start.shape[1] != len(prior.std):
-            raise ValueError(f"theta has {start.shape[1]} columns, the prior {len(prior.std)}")
-        steps, rng = count("n_steps", n_steps), np.random.default_rng(rng)
+        start = checked_start(prior, theta)
+        n_steps = count("n_steps", n_steps)
+        if observe is not None and not callable(observe):
+            raise ValueError(f"observe must be a function of the particles, got {observe!r:.60}")
         with np.errstate(over="ignore", invalid="ignore"):
-            for chain in self._steps(potential, prior, start, steps, rng):
+            for chain in self._steps(potential, prior, start, n_steps, np.random.default_rng(rng)):
                 if observe is not None:
                     observe(chain.theta)
         return chain
@@ -111,18 +257,46 @@ class Sampler(ABC):
         n_steps: int,
         rng: np.random.Generator,
     ) -> Iterator[Chain]:
-        theta, move = start, self.move(prior).astype(start.dtype)
-        limit = np.sqrt(start.shape[1]) + np.sqrt(4 * getattr(potential, "bound", 1e12) + 100)
+        "The chain after each step, with the mean acceptance so far."
+        if not self._overrides("step"):
+            yield from self._moves(potential, prior, start, n_steps, rng)
+            return
+        check_potential(potential, "value", "value_and_gradient")
+        sampler, theta, total = self, start, 0.0
         for step in range(1, n_steps + 1):
-            theta = propose(theta, potential.value_and_gradient(theta)[1], move, rng)
+            chain = sampler.step(potential, prior, theta.copy(), rng)
+            theta, rate, sampler = _checked_chain(chain, start, f"{type(sampler).__name__}.step")
+            sampler._stop_divergence(potential, prior, start, theta)
+            total += rate
+            yield Chain(theta, total / step, sampler)
+
+    def _moves(
+        self,
+        potential: Potential,
+        prior: GaussianMeasure,
+        start: Array,
+        n_steps: int,
+        rng: np.random.Generator,
+    ) -> Iterator[Chain]:
+        "The same for `move`, with all that the steps share computed once."
+        check_potential(potential, "value_and_gradient")
+        theta = start
+        move = np.asarray(self.move(prior), start.dtype)
+        for step in range(1, n_steps + 1):
+            _, gradient = pair(potential.value_and_gradient(theta))
+            theta = propose(theta, gradient, move, rng)
             if step % 20 == 0 or step == n_steps:
-                radius = _radius(theta, 1 / prior.variance)
-                if not (radius <= limit or radius <= 1.5 * _radius(start, 1 / prior.variance)):
-                    raise DivergenceError(
-                        f"{type(self).__name__} diverged: a particle is {radius:.3g} prior "
-                        f"standard deviations out. Lower step_size, which is {self.step_size:.3g}."
-                    )
+                self._stop_divergence(potential, prior, start, theta)
             yield Chain(theta, 1.0, self)
+
+    def _stop_divergence(
+        self, potential: Potential, prior: GaussianMeasure, start: Array, theta: Array
+    ) -> None:
+        if (radius := escape(potential, prior, start, theta)) is not None:
+            raise DivergenceError(
+                f"{type(self).__name__} diverged: a particle is {radius:.3g} prior "
+                f"standard deviations out. Lower step_size, which is {self.step_size:.3g}."
+            )
 
 # %% ../../nbs/sampling/interface.ipynb #c8
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ __all__ = ['Metropolised']
 # %% ../../nbs/sampling/metropolis.ipynb #c3
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ..base.checks import Array, DivergenceError
 from ..base.compiled import kernel
+from .guards import check_potential, pair, shaped
 from .interface import Chain, Potential, Sampler, propose
 from ..space.gaussian import GaussianMeasure
 
@@ -64,10 +65,18 @@ class Metropolised(Sampler):
     adapt: bool = True
     target_acceptance: ClassVar[float] = 0.65
 
-    def _evaluate(self, potential: Potential, theta: Array) -> tuple[Array, Array]:
-        return potential.value_and_gradient(theta)
+    def with_step_size(self, step_size: float) -> Self:
+        sampler = super().with_step_size(step_size)
+        object.__setattr__(sampler, "adapt", False)
+        return sampler
 
-    def _steps(
+    def _evaluate(self, potential: Potential, theta: Array) -> tuple[Array, Array]:
+        check_potential(potential, "value_and_gradient")
+        value, gradient = pair(potential.value_and_gradient(theta))
+        value = shaped("the potential's value", value, (len(theta),))
+        return value, shaped("the gradient", gradient, theta.shape)
+
+    def _moves(
         self,
         potential: Potential,
         prior: GaussianMeasure,
@@ -77,14 +86,12 @@ class Metropolised(Sampler):
     ) -> Iterator[Chain]:
         sampler, theta, acceptance = self, start, 0.0
         value, gradient = self._evaluate(potential, theta)
-        if value.shape != (len(theta),):
-            raise ValueError(f"the potential must give one value a particle, not {value.shape}")
         if not (np.isfinite(value).all() and np.isfinite(gradient).all()):
             raise DivergenceError("the potential is not finite at theta; lower its scale")
         gain = min(2.0, np.sqrt(len(theta)) / 10)
         for step in range(n_steps):
             if self.adapt or step == 0:
-                move = sampler.move(prior)
+                move = shaped("the move", sampler.move(prior), (3, theta.shape[1]))
                 move, factors = (a.astype(theta.dtype) for a in (move, _factors(move, prior)))
             moved = propose(theta, gradient, move, rng)
             old, new = (theta, value, gradient), (moved, *self._evaluate(potential, moved))

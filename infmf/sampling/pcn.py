@@ -11,6 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..base.checks import Array
+from .guards import check_potential, shaped
 from .interface import Potential
 from .langevin import crank_nicolson
 from .metropolis import Metropolised
@@ -28,4 +29,6 @@ class PCN(Metropolised):
         return move
 
     def _evaluate(self, potential: Potential, theta: Array) -> tuple[Array, Array]:
-        return potential.value(theta), np.zeros_like(theta)
+        check_potential(potential, "value")
+        value = shaped("the potential's value", potential.value(theta), (len(theta),))
+        return value, np.zeros_like(theta)

@@ -40,9 +40,6 @@ class ExactSampler(Sampler):
     grid: Quadrature
     step_size: float = field(default=1.0, init=False)
 
-    def move(self, prior: GaussianMeasure) -> Array:
-        raise TypeError("exact draws are not made by moves")
-
     def _steps(
         self,
         potential: Potential,
