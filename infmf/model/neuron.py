@@ -46,10 +46,10 @@ def check_growth(inner: Activation, outer: Activation) -> None:
 
 # %% ../../nbs/model/neuron.ipynb #c6
 def peaks(activation: Activation, std: float) -> tuple[float, float, float]:
-    "The largest `|sigma|`, `|sigma'|` and `|sigma''|` within `2 std` of zero, each at least 1."
+    "The largest `|sigma|`, `|sigma'|` and `|sigma''|` within `std` of zero, each at least 1."
     if activation.bound <= 1:
         return 1.0, 1.0, 1.0
-    u = np.linspace(-2 * std, 2 * std, 401)
+    u = np.linspace(-std, std, 401)
     right, left = (activation.derivative(u + shift).astype(float) for shift in (0.25, -0.25))
     curves = activation(u), activation.derivative(u), 2 * (right - left)
     value, slope, bend = (max(1.0, float(np.abs(curve).max())) for curve in curves)

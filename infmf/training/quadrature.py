@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..base.checks import Array, Seed, count, finite_array, positive
-from ..model.duality import dual_objective, gibbs_kl
+from ..model.duality import dual_objective, gibbs_kl, neuron_bound
 from ..model.problem import Problem
 
 # %% ../../nbs/training/quadrature.ipynb #c5
@@ -183,25 +183,33 @@ def grid_optimum(grid: Quadrature, start: ArrayLike | None = None) -> GridMeasur
     )
 
 # %% ../../nbs/training/quadrature.ipynb #c11
+def _finer(points: int) -> int:
+    return 2 * math.ceil(0.65 * points) + 1
+
+
 def _refine(
     coarse: GridMeasure,
     solve: Callable[[Quadrature, Array], GridMeasure],
     read: Callable[[GridMeasure], Array],
     tolerance: float,
+    at_worst: float,
 ) -> tuple[GridMeasure, GridMeasure, Array, float]:
-    "The first two successive measures that agree, the finer's reading, and their difference."
+    """The first two successive measures that agree, the finer's reading, and their difference.
+
+    They must agree to `tolerance`, or to `at_worst` if no finer grid fits.
+    """
     problem, reading, error = coarse.grid.problem, read(coarse), math.inf
-    while _fits(problem, points := 2 * math.ceil(0.65 * coarse.grid.points) + 1):
+    while _fits(problem, points := _finer(coarse.grid.points)):
         reach = coarse.grid.reach * (1.25 if coarse.edge_mass > tolerance / 10 else 1.05)
         fine = solve(Quadrature(problem, points, reach), coarse.dual)
         previous, reading = reading, read(fine)
         error = float(np.abs(reading - previous).max())
-        if error <= tolerance:
+        if error <= tolerance or (error <= at_worst and not _fits(problem, _finer(points))):
             return coarse, fine, reading, error
         coarse = fine
     raise ValueError(
         f"the grid cannot resolve the measure: at {coarse.grid.points} points an axis, the most "
-        f"that fit, results still move by {error:.1e} (tolerance {tolerance:g}); raise lambda2, "
+        f"that fit, results still move by {error:.1e} (tolerance {max(tolerance, at_worst):g}); raise lambda2, "
         "lambda1 or tolerance, or use shorter or fewer inputs"
     )
 
@@ -209,13 +217,18 @@ def _refine(
 class ExactOptimum:
     "The minimiser of the objective. `measure` holds it on a grid; `error` is estimated."
 
-    def __init__(self, problem: Problem, tolerance: float) -> None:
-        self.tolerance = positive("tolerance", tolerance)
+    _at_worst = 0.0
+
+    def __init__(self, problem: Problem, tolerance: float | None) -> None:
+        self.tolerance = positive("tolerance", 1e-6 if tolerance is None else tolerance)
+        if tolerance is None and neuron_bound(problem) == math.inf:
+            self._at_worst = 1e-3
         self._coarse, self.measure, _, self.error = _refine(
             grid_optimum(Quadrature(problem, 45, 7.0)),
             grid_optimum,
             lambda m: np.append(m.train_prediction, [m.kl / (1 + m.kl), m.objective]),
             self.tolerance,
+            self._at_worst,
         )
         self.dual, self.train_prediction = self.measure.dual, self.measure.train_prediction
         self.kl, self.objective = self.measure.kl, self.measure.objective
@@ -227,6 +240,7 @@ class ExactOptimum:
             lambda grid, _: grid.gibbs(self.dual),
             lambda measure: measure.predict(x),
             self.tolerance,
+            self._at_worst,
         )[2]
 
     def __repr__(self) -> str:
@@ -236,15 +250,17 @@ class ExactOptimum:
         )
 
 
-def exact_optimum(problem: Problem, tolerance: float = 1e-6) -> ExactOptimum:
+def exact_optimum(problem: Problem, tolerance: float | None = None) -> ExactOptimum:
     """Solve a problem with at most three parameters by quadrature, with no particles.
 
     Parameters
     ----------
     problem : Problem
         Its inputs have one or two coefficients.
-    tolerance : float
-        The grid is refined until two in a row agree this well.
+    tolerance : float, optional
+        The grid is refined until two in a row agree this well; by default to 1e-6. A kink slows
+        that down, so for ReLU, GELU and your own activations the default settles for 1e-3 once no
+        finer grid fits.
 
     Returns
     -------
