@@ -94,10 +94,16 @@ website:
           - curse/experiments.ipynb
           - curse/random_features.ipynb
           - curse/flow.ipynb
+          - curse/history.ipynb
           - curse/integrators.ipynb
+          - curse/sgd.ipynb
+          - curse/own_integrator.ipynb
           - curse/gradient.ipynb
           - curse/subset_sums.ipynb
+          - curse/driver.ipynb
           - curse/checkpoints.ipynb
+          - curse/stored_runs.ipynb
+          - curse/identity.ipynb
           - experiments/curse_runs.ipynb
           - experiments/curse_plots.ipynb
       - section: Curves as they come

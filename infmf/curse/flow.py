@@ -6,160 +6,101 @@
 __all__ = ['Flow', 'gradient_flow']
 
 # %% ../../nbs/curse/flow.ipynb #c3
-import math
 import os
-import sys
-import time
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from ..base.checks import Array, Seed, choose, count, finite_array, float_type, positive
-from .checkpoints import checkpoint_path, load_checkpoint, save_checkpoint
+from .checkpoints import checkpoint_path
+from .driver import Method, follow
 from .gradient import Risk, Samples
-from .integrators import Chebyshev, Integrator, State
-from .network import RELU, LipschitzActivation, initial_neurons, path_norm, second_moment
+from .history import record_times
+from .integrators import Chebyshev, Integrator
+from .network import RELU, LipschitzActivation, initial_neurons
+from .sgd import TrainingSet
+from .stored_runs import Store
 from .targets import TARGETS, Inputs, Target, uniform_cube
 
 # %% ../../nbs/curse/flow.ipynb #c4
 @dataclass(frozen=True, eq=False)
 class Flow:
-    "A finished run: its `history`, its last neurons `theta`, and what it cost."
+    """A finished run of `gradient_flow`: its history, its last neurons, and what it cost.
+
+    Attributes
+    ----------
+    history : DataFrame
+        One row for each recorded time. The columns are `t`, `empirical_risk`, `population_risk`,
+        `second_moment`, `path_norm`, `dissipated`, `radial_speed`, `angular_speed`, `stiffness`
+        and `evaluations`.
+    theta : ndarray of shape (m, d + 2)
+        The last neurons, one row `(a, w, b)` each.
+    activation : LipschitzActivation
+        The activation of the neurons.
+    cpu_seconds : float
+        The processor time, summed over restarts and the stored runs that this one extends.
+    peak_megabytes : float
+        The peak memory of the whole process that computed the run.
+
+    Examples
+    --------
+    >>> from infmf.curse import gradient_flow
+    >>> flow = gradient_flow("cone", 2, m=10, n=50, n_test=50, times=[1, 2])
+    >>> flow.history.t.tolist(), flow.theta.shape
+    ([0.0, 1.0, 2.0], (10, 4))
+    >>> flow.predict([[0.5, -0.5]]).shape
+    (1,)
+    """
 
     history: pd.DataFrame
     theta: Array
     activation: LipschitzActivation
-    cpu_seconds: float  # summed over restarts
-    peak_megabytes: float  # of the whole process that computed the run
+    cpu_seconds: float
+    peak_megabytes: float
 
     def predict(self, x: ArrayLike) -> Array:
-        "The trained network at each row of `x`."
-        samples, d = Samples(x, self.activation, np.float64), self.theta.shape[1] - 2
+        """The trained network at each row of `x`.
+
+        Parameters
+        ----------
+        x : array-like of shape (k, d)
+            The inputs.
+
+        Returns
+        -------
+        ndarray of shape (k,)
+            The mean of `a * activation(w @ x + b)` over the neurons.
+        """
+        samples = Samples(x, self.activation, np.float64)
+        d = self.theta.shape[1] - 2
         if samples.d != d:
             raise ValueError(f"x has {samples.d} columns, but the network has d = {d}")
         return samples.predict(self.theta)
 
-# %% ../../nbs/curse/flow.ipynb #c6
-_COLUMNS = [
-    "t",
-    "empirical_risk",
-    "population_risk",
-    "second_moment",
-    "path_norm",
-    "dissipated",
-    "radial_speed",
-    "angular_speed",
-    "stiffness",
-    "evaluations",
-]
-
-
-def _peak_megabytes() -> float:
-    if sys.platform == "win32":
-        return math.nan
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-
-# %% ../../nbs/curse/flow.ipynb #c7
-@dataclass
-class _Log:
-    "What a run remembers beside the integrator's state."
-
-    rows: Array
-    shown: Array  # the neurons that the next row will report
-    shown_risk: float
-    previous: Array  # the neurons that the last row reported
-    dissipated: float = 0.0
-    cpu_seconds: float = 0.0
-    peak_megabytes: float = 0.0
-
-    def note_step(self, before: State, after: State, monotone: bool) -> None:
-        self.dissipated += second_moment(after.theta - before.theta) / (after.t - before.t)
-        if after.risk <= self.shown_risk or not monotone:
-            self.shown, self.shown_risk = after.theta, after.risk
-
-    def add_row(self, state: State, test: Risk) -> None:
-        new, old = self.shown, self.previous
-        radial = np.mean((np.linalg.norm(new, axis=1) - np.linalg.norm(old, axis=1)) ** 2)
-        angular = max(second_moment(new - old) - radial, 0)
-        elapsed = state.t - self.rows[-1, 0] if len(self.rows) else math.nan
-        row = [state.t, self.shown_risk, test.value(new), second_moment(new), path_norm(new)]
-        row += [self.dissipated, *np.sqrt([radial, angular]) / elapsed]
-        row += [state.stiffness, state.evaluations]
-        self.rows, self.previous = np.vstack([self.rows, row]), new
-
-
-def _begin(train: Risk, theta: Array, path: Path | None) -> tuple[State, _Log]:
-    "The saved run if there is one, or else a new one."
-    in_state, in_log = ([field.name for field in fields(kind)] for kind in (State, _Log))
-    if path and (saved := load_checkpoint(path, in_state + in_log)):
-        return State(*(saved[k] for k in in_state)), _Log(*(saved[k] for k in in_log))
-    state = State.start(train, theta)
-    if not (math.isfinite(state.risk) and np.isfinite(state.velocity).all()):
-        raise ValueError("the risk overflows at the start; scale the inputs and the target down")
-    return state, _Log(np.empty((0, len(_COLUMNS))), theta, state.risk, theta)
-
-# %% ../../nbs/curse/flow.ipynb #c8
-def _follow(
-    train: Risk,
-    test: Risk,
-    theta: Array,
-    times: Array,
-    integrator: Integrator,
-    path: Path | None,
-    every: float,
-    progress: bool | str,
-) -> _Log:
-    clock, saved_at = time.process_time(), time.monotonic()
-    state, log = _begin(train, theta, path)
-    eps = float(np.finfo(train.dtype).eps)
-    size = max(float(np.mean(np.square(f, dtype=float))) for f in (train.y, train.predict(theta)))
-    floor = size * (1000 * eps) ** 2 / 2
-    layout = "{desc} t = {n:.4g} of {total:.4g} |{bar}| {elapsed}{postfix}"
-    label = progress if isinstance(progress, str) else "flow"
-    with tqdm(
-        None, label, times[-1], initial=state.t, bar_format=layout, disable=not progress
-    ) as bar:
-        while len(log.rows) < len(times):
-            until = float(times[len(log.rows)])
-            if state.t == until or state.risk <= floor:
-                state = replace(state, t=until)
-                log.add_row(state, test)
-            else:
-                rounding = 20 * eps * math.sqrt(size * state.risk / train.n)
-                before, state = state, integrator.step(train, state, until, rounding)
-                log.note_step(before, state, monotone=isinstance(integrator, Chebyshev))
-            bar.set_postfix_str(f"risk {log.shown_risk:.3g}", refresh=False)
-            bar.update(min(state.t, times[-1]) - bar.n)
-            if len(log.rows) == len(times) or time.monotonic() - saved_at >= every:
-                log.cpu_seconds += time.process_time() - clock
-                log.peak_megabytes = max(_peak_megabytes(), log.peak_megabytes)
-                clock, saved_at = time.process_time(), time.monotonic()
-                if path:
-                    save_checkpoint(path, vars(state) | vars(log))
-    return log
-
 # %% ../../nbs/curse/flow.ipynb #c10
-def _record_times(times: ArrayLike) -> Array:
-    if np.ndim(times) == 0:
-        end = positive("times", np.asarray(times).item())
-        grid = 5 * 10 ** (np.arange(-14, 8 * math.log10(end / 5)) / 8)
-        return np.concatenate([[0], grid[grid < end * (1 - 1e-9)], [end]])
-    grid = finite_array("times", times, 1)
-    if grid[0] < 0 or grid[-1] <= 0 or np.any(np.diff(grid) <= 0):
-        raise ValueError("times must be increasing, start at 0 or later and end after 0")
-    return np.union1d([0], grid)
+_DEFAULT_NEURONS = 1500
 
 
-def _draw(target: Target, inputs: Inputs, n: int, d: int, seed: int) -> tuple[Array, Array]:
-    x = np.asarray(inputs(np.random.default_rng(seed), n, d))
+def _first_neurons(init: Flow | ArrayLike | None, m: int | None, d: int, seed: int) -> Array:
+    if init is None:
+        return initial_neurons(_DEFAULT_NEURONS if m is None else m, d, seed)
+    theta = finite_array("init", init.theta if isinstance(init, Flow) else init, 2)
+    if theta.shape[1] != d + 2:
+        raise ValueError(
+            f"init has {theta.shape[1]} columns, but with d = {d} a neuron (a, w, b) has {d + 2}"
+        )
+    if m is not None and count("m", m) != len(theta):
+        raise ValueError(f"init has {len(theta)} neurons, but m is {m}; leave m out")
+    return theta
+
+
+def _draw(target: Target, inputs: Inputs, d: int, n: int, rng: Seed) -> tuple[Array, Array]:
+    x = np.asarray(inputs(np.random.default_rng(rng), n, d))
     if x.shape != (n, d):
         raise ValueError(f"inputs(rng, {n}, {d}) must have shape {(n, d)}, got {x.shape}")
     labels = []
@@ -177,55 +118,131 @@ def _activation_samples(activation: LipschitzActivation) -> Array:
     u = np.concatenate([-far, np.linspace(-10, 10, 20_001), far])
     return np.array([activation.value(u), activation.derivative(u)], dtype=float)
 
+
+def _store(
+    folder: Path, train: TrainingSet, test: Risk, theta: Array, times: Array, method: Method
+) -> Store:
+    "The checkpoints of this problem. Stored runs are found by these ingredients, in this order."
+    data = train.x, train.y, test.x, test.y, theta
+    activation = _activation_samples(train.activation)
+    settings = f"{method.name} {train.train_inner}"
+    if method.draws:
+        settings += f" {train.seed}"
+    return Store(lambda grid: checkpoint_path(folder, *data, grid, activation, settings), times)
+
 # %% ../../nbs/curse/flow.ipynb #c11
 def gradient_flow(
-    target: str | Target,  # a name in `TARGETS`, or a function from `(n, d)` inputs to `n` labels
-    d: int,  # the dimension of the inputs
+    target: str | Target,
+    d: int,
     *,
-    m: int = 1500,  # neurons
-    n: int = 20_000,  # training points
-    n_test: int = 100_000,  # points for the population risk
-    times: ArrayLike = 500.0,  # the final time, or all the times to record
-    inputs: Inputs = uniform_cube,  # `inputs(rng, n, d)` draws `n` independent inputs
-    activation: LipschitzActivation = RELU,  # the activation and its derivative
-    integrator: Integrator | None = None,  # `Chebyshev()` unless given
-    train_inner: bool = True,  # False freezes `w` and `b`: random features
-    dtype: DTypeLike = np.float32,  # the precision of the gradient; the neurons stay in float64
-    checkpoint_dir: str | os.PathLike[str] | None = None,  # where to save and resume
-    checkpoint_every: float = 30.0,  # seconds between checkpoints
-    progress: bool | str = False,  # show a progress bar; a string labels it
-    rng: Seed = 0,  # seeds the samples and the start
+    m: int | None = None,
+    n: int = 20_000,
+    n_test: int = 100_000,
+    times: ArrayLike = 500.0,
+    init: Flow | ArrayLike | None = None,
+    inputs: Inputs = uniform_cube,
+    activation: LipschitzActivation | None = None,
+    integrator: Integrator | None = None,
+    train_inner: bool = True,
+    dtype: DTypeLike = np.float32,
+    checkpoint_dir: str | os.PathLike[str] | None = None,
+    checkpoint_every: float = 30.0,
+    progress: bool | str = False,
+    rng: Seed = 0,
 ) -> Flow:
-    "Train a mean-field network by the gradient flow of its empirical risk."
+    """Train a mean-field network by the gradient flow of its empirical risk.
+
+    Parameters
+    ----------
+    target : str or callable
+        "barron", "lipschitz", "cone" or "neuron", or a function from inputs of shape `(n, d)` to
+        `n` labels.
+    d : int
+        The dimension of the inputs.
+    m : int, optional
+        The number of neurons: that of `init`, or else 1,500.
+    n : int, default 20,000
+        The number of training points.
+    n_test : int, default 100,000
+        The number of independent points for the population risk.
+    times : float or array-like, default 500
+        The final time, with eight rows for each factor of ten before it; or all the times to
+        record. Time 0 is always recorded.
+    init : Flow or array-like of shape (m, d + 2), optional
+        The first neurons, in rows `(a, w, b)`; by default they are random. The clock, `dissipated`
+        and `evaluations` start anew, so `times` is the further time to run. The same `rng` gives
+        the same points and minibatches as without `init`.
+    inputs : callable, optional
+        `inputs(rng, n, d)` draws `n` independent inputs; by default they are uniform on the cube
+        `[-1, 1]^d`.
+    activation : LipschitzActivation, optional
+        The activation and its derivative: that of a `Flow` given as `init`, or else ReLU.
+    integrator : Integrator, optional
+        `Chebyshev()` by default; or `GradientDescent`, `SGD`, or your own object with a `step`.
+    train_inner : bool, default True
+        False freezes `w` and `b`, which gives random features.
+    dtype : float32 or float64, default float32
+        The precision of the gradient. The neurons stay in float64.
+    checkpoint_dir : path, optional
+        A folder to save the run in. The same call resumes it, to the very same numbers. A call
+        that only adds later times extends it; if the stored end is not among the new times, its
+        row is dropped and the numbers agree with a new run's within the integrator's error.
+        Any other call starts afresh, and no stored run is overwritten.
+    checkpoint_every : float, default 30
+        The seconds between checkpoints.
+    progress : bool or str, default False
+        Show a progress bar. A string labels it.
+    rng : int, Generator or None, default 0
+        Seeds the points, the first neurons and the minibatches.
+
+    Returns
+    -------
+    Flow
+        The history and the last neurons.
+
+    Raises
+    ------
+    CheckpointError
+        If a checkpoint is unusable, or your own integrator could not be resumed from one.
+    DivergenceError
+        If the integrator blows up.
+    OSError
+        Before the first step, if `checkpoint_dir` cannot be written.
+
+    Examples
+    --------
+    >>> from infmf.curse import gradient_flow
+    >>> flow = gradient_flow("barron", 3, m=20, n=200, n_test=200, times=5)
+    >>> further = gradient_flow("barron", 3, init=flow, n=200, n_test=200, times=[5])
+    >>> start, end = further.history.empirical_risk
+    >>> start == flow.history.empirical_risk.tolist()[-1] and end < start
+    True
+    """
     function = target if callable(target) else choose("target", target, TARGETS)
-    d, n, n_test, dtype = count("d", d), count("n", n), count("n_test", n_test), float_type(dtype)
-    grid, every = _record_times(times), positive("checkpoint_every", checkpoint_every)
-    integrator = Chebyshev() if integrator is None else integrator
-    if not isinstance(integrator, Integrator):
-        raise ValueError("integrator must be Chebyshev(tolerance) or GradientDescent(step_size)")
+    d, n, n_test = count("d", d), count("n", n), count("n_test", n_test)
+    dtype = float_type(dtype)
+    grid = record_times(times)
+    every = positive("checkpoint_every", checkpoint_every)
+    folder = None if checkpoint_dir is None else Path(checkpoint_dir)
+    method = Method(Chebyshev() if integrator is None else integrator, saved=folder is not None)
+    if activation is None:
+        activation = init.activation if isinstance(init, Flow) else RELU
     if not isinstance(activation, LipschitzActivation):
         raise ValueError("activation must be a LipschitzActivation(value, derivative)")
     if not callable(inputs):
         raise ValueError("inputs must be a function of (rng, n, d)")
-    seeds = np.random.default_rng(rng).integers(2**63, size=3).tolist()
-    theta = initial_neurons(m, d, seeds[0])
-    train, test = (
-        Risk(
-            *_draw(function, inputs, size, d, seed),
-            activation=activation,
-            dtype=dtype,
-            train_inner=train_inner,
-        )
-        for size, seed in zip((n, n_test), seeds[1:], strict=True)
+    start_seed, train_seed, test_seed = np.random.default_rng(rng).integers(2**63, size=3).tolist()
+    theta = _first_neurons(init, m, d, start_seed)
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    draw = partial(_draw, function, inputs, d)
+    train = TrainingSet(
+        draw, n, train_seed, activation=activation, dtype=dtype, train_inner=train_inner
     )
+    test = Risk(*draw(n_test, test_seed), activation=activation, dtype=dtype)
     threads = 1 if theta.size < 40_000 else None  # small products lose more than they gain
     # The integrators report blow-ups.
     with threadpool_limits(threads, "blas"), np.errstate(over="ignore", invalid="ignore"):
-        path = None
-        if checkpoint_dir is not None:
-            Path(checkpoint_dir).mkdir(parents=True, exist_ok=True)
-            data = train.x, train.y, test.x, test.y, theta, grid, _activation_samples(activation)
-            path = checkpoint_path(checkpoint_dir, *data, f"{integrator} {train.train_inner}")
-        log = _follow(train, test, theta, grid, integrator, path, every, progress)
-    history = pd.DataFrame(log.rows, columns=_COLUMNS).astype({"evaluations": int})
-    return Flow(history, log.shown, activation, log.cpu_seconds, log.peak_megabytes)
+        store = _store(folder, train, test, theta, grid, method) if folder else None
+        log = follow(train, test, theta, grid, method, store, every, progress)
+    return Flow(log.table(), log.shown, activation, log.cpu_seconds, log.peak_megabytes)

@@ -7,14 +7,20 @@ __all__ = ['Study', 'findings_at']
 
 # %% ../../nbs/experiments/curse_runs.ipynb #c3
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any, Protocol
 
+import joblib
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..base.checks import count, positive
+from ..curse.checkpoints import check_writable
 from ..curse.flow import gradient_flow
+from ..curse.history import record_times
 from ..curse.integrators import Chebyshev, GradientDescent
 
 # %% ../../nbs/experiments/curse_runs.ipynb #c12
@@ -38,12 +44,25 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 
 def _one_run(
-    seed: int, tolerance: float, step_size: float | None, **settings: Any
+    seed: int, tolerance: float, step_size: float | None, checkpoint_dir: str, **settings: Any
 ) -> tuple[pd.DataFrame, dict[str, float]]:
+    with suppress(OSError):  # the folder is the client's, and this may be another machine
+        check_writable(checkpoint_dir)
+        settings["checkpoint_dir"] = checkpoint_dir
     integrator = Chebyshev(tolerance) if step_size is None else GradientDescent(step_size)
     flow = gradient_flow(integrator=integrator, rng=seed, **settings)
     cost = {"cpu_seconds": round(flow.cpu_seconds, 1), "peak_mb": round(flow.peak_megabytes, 0)}
     return flow.history, cost
+
+
+def _checkpoint_dir(run: _Run, times: ArrayLike) -> Path:
+    "A folder in which any stored run that `times` can extend gives the numbers of a new one."
+    folder = run.checkpoint_dir(_one_run)
+    grid = record_times(times)
+    if not np.array_equal(grid, record_times(2 * grid[-1])[: len(grid)]):
+        folder /= f"times-{joblib.hash(grid)}"
+        folder.mkdir(exist_ok=True)
+    return folder
 
 
 def _dimensions(dims: object) -> list[int]:
@@ -72,7 +91,7 @@ class Study:
             for d, target, seed in product(self.dims[::-1], targets, self.seeds)  # longest first
         ]
         common = {**self.settings, "times": self.t_end, "train_inner": True, **changes}
-        common["checkpoint_dir"] = str(self.run.checkpoint_dir(_one_run))
+        common["checkpoint_dir"] = str(_checkpoint_dir(self.run, common["times"]))
         cases = [
             {
                 **label,
