@@ -1,11 +1,13 @@
 """Samplers as a user writes and misuses them, and the diagnostics of their draws."""
 
 import pickle
+import warnings
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import signal, stats
 
 import infmf
 from infmf import Chain, Sampler
@@ -80,6 +82,8 @@ def test_a_step_is_observed_and_its_acceptance_averaged():
     assert sampler.run(BOWL, PRIOR, start, 4, observe=seen.append).acceptance == 0.5
     assert np.allclose(seen, [START + k for k in range(1, 5)])
     assert np.array_equal(start, START)
+    with pytest.raises(ValueError, match="observe must be a function"):
+        sampler.run(BOWL, PRIOR, start, 4, observe=seen)
 
 
 @pytest.mark.parametrize(
@@ -248,3 +252,90 @@ def test_a_potential_needs_only_the_method_that_is_called():
         assert_mean(theta, -slope * PRIOR.variance)
         with pytest.raises(ValueError, match="potential must have a method"):
             sampler.run(other, PRIOR, START, 1)
+
+
+def autoregressive(rho, n_steps, n_chains, seed, start=None):
+    """Chains with standard normal draws and autocorrelations `rho**k`."""
+    noise = np.random.default_rng(seed).standard_normal((n_steps, n_chains))
+    noise[1:] *= np.sqrt(1 - rho**2)
+    if start is not None:
+        noise[0] = start
+    return signal.lfilter([1], [1, -rho], noise, axis=0)
+
+
+@pytest.mark.parametrize(
+    ("rho", "n_steps", "n_chains"),
+    [(0.99, 100, 500), (0.999, 51, 200), (0.9, 10, 1000), (0.5, 4, 1000), (0.9, 4000, 4)],
+)
+def test_the_effective_size_gives_the_variance_of_the_mean(rho, n_steps, n_chains):
+    lags = np.arange(n_steps)
+    covariance_sum = np.sum((2 - (lags == 0)) * (n_steps - lags) * rho**lags)
+    sets = [autoregressive(rho, n_steps, n_chains, seed) for seed in range(20)]
+    variances = [1 / infmf.effective_sample_size(draws) for draws in sets]
+    assert_mean(variances, covariance_sum / n_steps**2 / n_chains)
+
+
+def test_chains_that_never_move_count_once_each():
+    frozen = np.tile(np.linspace(0.1, 1, 300), (51, 1))
+    assert infmf.effective_sample_size(frozen) == pytest.approx(300)
+    assert infmf.r_hat(frozen) == np.inf
+
+
+def test_r_hat_sees_spreads_and_heavy_tails():
+    normal = autoregressive(0, 1000, 4, seed=0)
+    cauchy = stats.cauchy.ppf(stats.norm.cdf(normal))
+    coin = np.sign(normal - np.median(normal))  # all equally far from their median
+    assert max(map(infmf.r_hat, (normal, cauchy, coin))) < 1.01
+    assert infmf.r_hat(normal * [1, 1, 1, 0]) > 1.4
+    assert infmf.r_hat(normal * [1, 1, 1, 3]) > 1.1
+    assert infmf.r_hat(cauchy + np.array([0, 0, 0, 3])) > 1.05
+
+
+def test_r_hat_agrees_with_arviz():
+    # The expected values are arviz.rhat(draws.T), from ArviZ 0.23.4.
+    waves = np.sin(np.arange(4 * 101) ** 2).reshape(101, 4)
+    assert infmf.r_hat(waves + np.arange(4) / 2) == pytest.approx(1.29328766)
+    assert infmf.r_hat(waves * np.arange(4)) == pytest.approx(1.88281319)
+    assert infmf.r_hat(np.round(waves * np.arange(1, 5))) == pytest.approx(1.25347018)
+
+
+every_diagnostic = pytest.mark.parametrize("diagnostic", [infmf.effective_sample_size, infmf.r_hat])
+
+
+@every_diagnostic
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_diagnostic_has_no_unit(diagnostic, scale):
+    draws = autoregressive(0.9, 200, 4, seed=0)
+    assert diagnostic(scale * draws) == pytest.approx(diagnostic(draws), rel=1e-3)
+
+
+@every_diagnostic
+@pytest.mark.parametrize(
+    ("rho", "n_steps", "n_chains"), [(0.995, 5000, 4), (0.3, 1000, 4), (0.99, 100, 500)]
+)
+def test_swapped_axes_get_a_warning(diagnostic, rho, n_steps, n_chains):
+    with pytest.warns(UserWarning, match="axes of draws look swapped") as caught:
+        diagnostic(autoregressive(rho, n_steps, n_chains, seed=0).T)
+    assert caught[0].filename == __file__
+
+
+@every_diagnostic
+def test_two_chains_in_rows_get_an_error(diagnostic):
+    with pytest.raises(ValueError, match="pass the transpose"):
+        diagnostic(autoregressive(0.5, 100, 2, seed=0).T)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [None, 0.0, np.linspace(-10, 10, 1000), np.repeat(np.sin(np.arange(100)), 10)],
+    ids=["stationary", "one point", "in order", "resampled"],
+)
+def test_many_short_chains_get_no_warning(start):
+    with warnings.catch_warnings(action="error"):
+        for rho in (0, 0.9, 0.9999):
+            for n_steps in (4, 30):
+                draws = autoregressive(rho, n_steps, 1000, seed=0, start=start)
+                drifting = draws + np.arange(n_steps)[:, None]
+                for output in (draws, drifting, np.tanh(draws), draws > 0.5, np.exp(3 * draws)):
+                    if output.min() < output.max():
+                        infmf.effective_sample_size(output)

@@ -6,35 +6,119 @@
 __all__ = ['r_hat', 'effective_sample_size']
 
 # %% ../../nbs/sampling/diagnostics.ipynb #c3
+import warnings
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import norm, rankdata
 
 from ..base.checks import Array, finite_array
 
-# %% ../../nbs/sampling/diagnostics.ipynb #c4
-def _halves(draws: ArrayLike) -> Array:
+# %% ../../nbs/sampling/diagnostics.ipynb #layout
+def _looks_swapped(series: Array) -> bool:
+    "Whether the draws depend on each other along the rows, and less so down the columns."
+    centred = series - series.mean(axis=1, keepdims=True)
+    before, after = centred[:-1], centred[1:]
+    cross, squares = np.sum(before * after, axis=1), np.sum(before * before, axis=1)
+    slopes = np.divide(cross, squares, out=np.zeros_like(cross), where=squares > 0)
+    news = after - slopes[:, None] * before
+    products = np.sum(news[:, :-1] * news[:, 1:], axis=0)
+    if products.sum() <= 5 * np.linalg.norm(products):
+        return False
+    along_rows = products.sum() / np.sum(news**2)
+    down_columns = cross.sum() / np.sum(centred**2)
+    return bool(along_rows > max(0.1, down_columns))
+
+
+def _checked(draws: ArrayLike) -> Array:
+    "`draws`, scaled by a power of two so that their squares neither overflow nor vanish."
     series = finite_array("draws", draws, 2)
     if len(series) < 4:
-        raise ValueError(f"draws needs at least 4 rows, one for each step, but has {len(series)}")
-    if np.ptp(series) == 0:
+        raise ValueError(
+            f"draws needs at least 4 rows, one for each step, but has {len(series)}; "
+            "if each row is a chain, pass the transpose"
+        )
+    if series.min() == series.max():
         raise ValueError("draws are all equal, so they say nothing about mixing")
-    t = len(series) // 2
-    return np.hstack([series[:t], series[-t:]])
+    np.ldexp(series, -np.frexp(np.abs(series).max())[1], out=series)
+    if _looks_swapped(series):
+        warnings.warn(
+            f"the axes of draws look swapped: its shape {series.shape} is read as (steps, chains), "
+            "but neighbouring chains move together. If each row is a chain, pass the transpose.",
+            stacklevel=3,
+        )
+    return series
+
+# %% ../../nbs/sampling/diagnostics.ipynb #c4
+def _rank_ratio(halves: Array) -> float:
+    "`sqrt(V / W)` of the normal scores."
+    if not np.ptp(halves, axis=0).any():
+        return np.inf if np.ptp(halves) else 1.0
+    ranks = rankdata(halves).reshape(halves.shape)
+    scores = norm.ppf((ranks - 3 / 8) / (halves.size + 1 / 4))
+    within = scores.var(axis=0, ddof=1).mean()
+    between = scores.mean(axis=0).var(ddof=1)
+    return float(np.sqrt(1 - 1 / len(halves) + between / within))
 
 
 def r_hat(draws: ArrayLike) -> float:
-    "Split R-hat of `draws`, of shape `(steps, chains)`. It is infinite if no chain moves."
-    halves = _halves(draws)
-    within, between = halves.var(axis=0, ddof=1).mean(), halves.mean(axis=0).var(ddof=1)
-    return float(np.sqrt(1 - 1 / len(halves) + between / within)) if within else np.inf
+    """How much chains disagree in location or spread: the rank-normalised, folded split R-hat.
+
+    Parameters
+    ----------
+    draws : array-like of shape (steps, chains)
+        One number of each chain at each of at least 4 steps. It warns if the axes look swapped.
+
+    Returns
+    -------
+    float
+        Near 1 if each half of each chain has seen the whole measure, and infinite if no chain
+        moves. Above 1.01, run the chains for longer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import infmf
+    >>> draws = np.random.default_rng(0).standard_normal((1000, 4))
+    >>> infmf.r_hat(draws) < 1.01
+    True
+    >>> draws[:, 0] = 0  # one chain is frozen at the mean
+    >>> round(infmf.r_hat(draws), 1)
+    1.5
+    """
+    series = _checked(draws)
+    t = len(series) // 2
+    halves = np.hstack([series[:t], series[-t:]])
+    return max(_rank_ratio(halves), _rank_ratio(np.abs(halves - np.median(halves))))
 
 
 def effective_sample_size(draws: ArrayLike) -> float:
-    "How many independent draws estimate the mean as well as `draws`, of shape `(steps, chains)`."
-    halves = _halves(draws)
-    t = len(halves)
-    power = np.abs(np.fft.rfft(halves - halves.mean(), 2 * t, axis=0)) ** 2
-    covariance = np.fft.irfft(power.mean(axis=1))[: t - t % 2]
-    pairs = covariance.reshape(-1, 2).sum(axis=1) / covariance[0]
+    """How many independent draws would estimate the mean as well as `draws` do.
+
+    Parameters
+    ----------
+    draws : array-like of shape (steps, chains)
+        One number of each chain at each of at least 4 steps. It warns if the axes look swapped.
+
+    Returns
+    -------
+    float
+        The variance of a draw, over that of the mean of all draws. Below about 100 it is itself
+        a rough estimate, and tends to be too large.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import infmf
+    >>> independent = np.random.default_rng(0).standard_normal((100, 50))
+    >>> repeated = np.repeat(independent, 10, axis=0)
+    >>> round(infmf.effective_sample_size(repeated), -3)
+    5000.0
+    """
+    series = _checked(draws)
+    t = len(series)
+    power = np.abs(np.fft.rfft(series - series.mean(), 2 * t, axis=0)) ** 2
+    lag_sums = np.fft.irfft(power.mean(axis=1))[: t + t % 2]  # lag k has t - k terms
+    pairs = lag_sums.reshape(-1, 2).sum(axis=1) / lag_sums[0]
     tau = 2 * pairs[np.logical_and.accumulate(pairs > 0)].sum() - 1
-    return float(halves.size / max(tau, 1 / np.log(halves.size)))
+    return float(series.size / max(tau, 1 / np.log(series.size)))
