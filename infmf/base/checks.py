@@ -21,7 +21,27 @@ _T = TypeVar("_T")
 
 
 class DivergenceError(RuntimeError):
-    "A run blew up. The message says which setting to lower."
+    """A run blew up. The message says which setting to lower.
+
+    It is a `RuntimeError`. Input that is wrong from the start raises `ValueError` instead.
+
+    Attributes
+    ----------
+    args : tuple of str
+        The message.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> class Steep:
+    ...     def value_and_gradient(self, theta):
+    ...         return 50 * theta[:, 0] ** 2, 100 * theta
+    >>> try:
+    ...     infmf.GLD(0.5).run(Steep(), infmf.GaussianMeasure([1.0]), [[1.0]], 20, rng=0)
+    ... except infmf.DivergenceError as error:
+    ...     print(str(error).split(". ")[-1])
+    Lower step_size, which is 0.5.
+    """
 
 # %% ../../nbs/base/checks.ipynb #c5
 def finite_array(name: str, value: ArrayLike, ndim: int, dtype: DTypeLike = np.float64) -> Array:

@@ -14,7 +14,33 @@ from ..space.gaussian import GaussianMeasure
 
 # %% ../../nbs/sampling/gld.ipynb #c4
 class GLD(Sampler):
-    "Semi-implicit gradient Langevin dynamics, equation (3). `step_size` is the paper's `eta`."
+    """Semi-implicit gradient Langevin dynamics, equation (3) of Nishikawa et al.
+
+    It has no Metropolis test, and gives fine modes too little variance.
+
+    Parameters
+    ----------
+    step_size : float
+        The paper's `eta`. The prior allows any; one too long for the potential diverges.
+
+    Attributes
+    ----------
+    step_size : float
+        As given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import infmf
+    >>> class Slope:  # moves the prior's mean to 3
+    ...     def value_and_gradient(self, theta):
+    ...         return -3 * theta[:, 0], np.full_like(theta, -3)
+    >>> prior = infmf.GaussianMeasure([1.0])
+    >>> start = prior.sample(4000, rng=0)
+    >>> chain = infmf.GLD(0.1).run(Slope(), prior, start, 100, rng=1)
+    >>> round(chain.theta.mean()), chain.acceptance
+    (3, 1.0)
+    """
 
     def move(self, prior: GaussianMeasure) -> Array:
         eta = self.step_size

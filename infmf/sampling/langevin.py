@@ -22,7 +22,33 @@ def crank_nicolson(step_size: float, prior: GaussianMeasure) -> Array:
 
 
 class PreconditionedLangevin(Sampler):
-    "Langevin dynamics preconditioned by the prior, with no Metropolis test."
+    """Langevin dynamics preconditioned by the prior, with no Metropolis test.
+
+    All modes relax at one pace, and only those in which the potential curves have a bias.
+
+    Parameters
+    ----------
+    step_size : float
+        The length of a step, in the prior's relaxation times. One above 2 acts as 2.
+
+    Attributes
+    ----------
+    step_size : float
+        As given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import infmf
+    >>> class Slope:  # moves the prior's mean to 3
+    ...     def value_and_gradient(self, theta):
+    ...         return -3 * theta[:, 0], np.full_like(theta, -3)
+    >>> prior = infmf.GaussianMeasure([1.0])
+    >>> start = prior.sample(4000, rng=0)
+    >>> theta = infmf.PreconditionedLangevin(1.0).run(Slope(), prior, start, 20, rng=1).theta
+    >>> round(theta.mean()), round(theta.var())
+    (3, 1)
+    """
 
     def move(self, prior: GaussianMeasure) -> Array:
         return crank_nicolson(self.step_size, prior)

@@ -15,7 +15,40 @@ from ..space.gaussian import GaussianMeasure
 
 # %% ../../nbs/sampling/mala.ipynb #c4
 class InfMALA(Metropolised):
-    "Infinity-MALA: preconditioned Langevin dynamics with a Metropolis test."
+    """Infinity-MALA: preconditioned Langevin dynamics with a Metropolis test.
+
+    It has no bias at a fixed step size, and its step need not shrink as modes are added.
+
+    Parameters
+    ----------
+    step_size : float, default 0.1
+        The first step size. One above 2 acts as 2.
+    adapt : bool, default True
+        Whether to tune the step size after each step. For exact draws, adapt first and then go on
+        with `sampler.with_step_size(sampler.step_size)`.
+
+    Attributes
+    ----------
+    step_size : float
+        In the sampler that `run` returns, the adapted step size.
+    adapt : bool
+        As given.
+    target_acceptance : float
+        The acceptance that it adapts towards, 0.65.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import infmf
+    >>> class Slope:  # moves the prior's mean to 3
+    ...     def value_and_gradient(self, theta):
+    ...         return -3 * theta[:, 0], np.full_like(theta, -3)
+    >>> prior = infmf.GaussianMeasure([1.0])
+    >>> start = prior.sample(4000, rng=0)
+    >>> chain = infmf.InfMALA().run(Slope(), prior, start, 20, rng=1)
+    >>> round(chain.theta.mean()), chain.sampler.step_size
+    (3, 2.0)
+    """
 
     def move(self, prior: GaussianMeasure) -> Array:
         return crank_nicolson(self.step_size, prior)

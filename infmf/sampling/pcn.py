@@ -19,7 +19,36 @@ from ..space.gaussian import GaussianMeasure
 
 # %% ../../nbs/sampling/pcn.ipynb #c4
 class PCN(Metropolised):
-    "The preconditioned Crank-Nicolson sampler. It uses only the values of the potential."
+    """The preconditioned Crank-Nicolson sampler. It uses only the values of the potential.
+
+    Parameters
+    ----------
+    step_size : float, default 0.1
+        The first step size. One above 2 acts as 2.
+    adapt : bool, default True
+        Whether to tune the step size after each step. For exact draws, adapt first and then go on
+        with `sampler.with_step_size(sampler.step_size)`.
+
+    Attributes
+    ----------
+    step_size : float
+        In the sampler that `run` returns, the adapted step size.
+    adapt : bool
+        As given.
+    target_acceptance : float
+        The acceptance that it adapts towards, 0.25.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> class Cliff:
+    ...     def value(self, theta):
+    ...         return 50.0 * (theta[:, 0] < 0)
+    >>> prior = infmf.GaussianMeasure([1.0, 0.1])
+    >>> chain = infmf.PCN().run(Cliff(), prior, prior.sample(100, rng=0), 50, rng=1)
+    >>> bool(chain.theta[:, 0].min() >= 0)
+    True
+    """
 
     target_acceptance: ClassVar[float] = 0.25
 

@@ -13,7 +13,26 @@ from ..base.checks import Array, count, finite_array
 
 # %% ../../nbs/space/basis.ipynb #c4
 def brownian_basis(t: ArrayLike, n_modes: int) -> Array:
-    "`e_1, ..., e_N` at the points `t` of [0, 1], one function a column."
+    """The orthonormal eigenfunctions of the kernel `min(s, t)`, which go with `Spectrum.brownian`.
+
+    Parameters
+    ----------
+    t : array-like of shape (points,)
+        Points of [0, 1].
+    n_modes : int
+        The number of functions, `N`.
+
+    Returns
+    -------
+    array of shape (points, n_modes)
+        `e_j(t) = sqrt(2) sin((j - 1/2) pi t)` for `j = 1, ..., N`, one function a column.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> infmf.brownian_basis([0.0, 0.5, 1.0], 2).round(2).tolist()
+    [[0.0, 0.0], [1.0, 1.0], [1.41, -1.41]]
+    """
     t = finite_array("t", t, 1)
     if t.min() < 0 or t.max() > 1:
         raise ValueError(f"t must lie in [0, 1], but runs from {t.min()} to {t.max()}")

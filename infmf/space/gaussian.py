@@ -14,7 +14,31 @@ from .spectrum import Spectrum
 
 # %% ../../nbs/space/gaussian.ipynb #c4
 class GaussianMeasure:
-    "The centred Gaussian measure whose coefficients are independent with the given variances."
+    """The centred Gaussian measure whose coefficients are independent with the given variances.
+
+    Parameters
+    ----------
+    variance : array-like of shape (coefficients,)
+        Positive numbers. For a neuron, the first is the outer weight's.
+
+    Attributes
+    ----------
+    variance : array of shape (coefficients,)
+        A copy of the variances.
+    std : array of shape (coefficients,)
+        Their square roots.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> prior = infmf.GaussianMeasure.of(infmf.Spectrum([1.0, 0.5]), lambda1=2.0)
+    >>> prior.variance.tolist()
+    [0.5, 0.25]
+    >>> prior.sample(100, rng=0).shape
+    (100, 2)
+    >>> prior.shift_kl([1.0, 0.0])
+    1.0
+    """
 
     def __init__(self, variance: ArrayLike) -> None:
         self.variance = finite_array("variance", variance, 1)
@@ -24,17 +48,56 @@ class GaussianMeasure:
 
     @classmethod
     def of(cls, spectrum: Spectrum, lambda1: float) -> "GaussianMeasure":
-        "The paper's `nu`, with covariance `A^-1 = T_K / lambda1`."
+        """The paper's `nu`, with covariance `A^-1 = T_K / lambda1`.
+
+        Parameters
+        ----------
+        spectrum : Spectrum
+            The eigenvalues of `T_K`.
+        lambda1 : float
+            The strength of the prior, above zero.
+
+        Returns
+        -------
+        GaussianMeasure
+            With variances `spectrum.values / lambda1`.
+        """
         return cls(1 / spectrum.precision(lambda1))
 
     def sample(self, size: int, rng: Seed = None, dtype: DTypeLike = np.float64) -> Array:
-        "`size` draws, one a row. The two precisions give the same draws, up to rounding."
+        """`size` draws, one a row. The two precisions give the same draws, up to rounding.
+
+        Parameters
+        ----------
+        size : int
+            The number of draws.
+        rng : int, numpy.random.Generator or None
+            The source of randomness.
+        dtype : float32 or float64, default float64
+            The precision of the result.
+
+        Returns
+        -------
+        array of shape (size, coefficients)
+            Independent draws.
+        """
         white = np.random.default_rng(rng).standard_normal((count("size", size), len(self.std)))
         white *= self.std
         return white.astype(float_type(dtype), copy=False)
 
     def shift_kl(self, mean: ArrayLike) -> float:
-        "The divergence, from this measure, of its shift by `mean`."
+        """The divergence, from this measure, of its shift by `mean`.
+
+        Parameters
+        ----------
+        mean : array-like of shape (coefficients,)
+            The shift.
+
+        Returns
+        -------
+        float
+            The Kullback-Leibler divergence, `sum(mean**2 / variance) / 2`.
+        """
         shift = finite_array("mean", mean, 1)
         if shift.shape != self.variance.shape:
             raise ValueError(f"mean must have shape {self.variance.shape}, not {shift.shape}")

@@ -13,7 +13,31 @@ from ..base.checks import Array, count, finite_array, positive
 
 # %% ../../nbs/space/spectrum.ipynb #c4
 class Spectrum:
-    "Eigenvalues `mu_0, ..., mu_N` of `T_K`. Index 0 is the outer weight's."
+    """Eigenvalues `mu_0, ..., mu_N` of `T_K`. Index 0 is the outer weight's.
+
+    The faster they fall, the smoother the weight functions that the prior offers.
+
+    Parameters
+    ----------
+    values : array-like of shape (N + 1,)
+        At least two positive numbers, in any order of size.
+
+    Attributes
+    ----------
+    values : array of shape (N + 1,)
+        A read-only copy of the eigenvalues.
+    n_modes : int
+        `N`, the number of coefficients of an input.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> spectrum = infmf.Spectrum.power_law(2, exponent=2.0, outer=3.0)
+    >>> spectrum.values.tolist()
+    [3.0, 1.0, 0.25]
+    >>> float(spectrum.norm([3.0, 2.0]))
+    5.0
+    """
 
     def __init__(self, values: ArrayLike) -> None:
         self.values = finite_array("spectrum", values, 1)
@@ -26,13 +50,41 @@ class Spectrum:
 
     @classmethod
     def brownian(cls, n_modes: int, outer: float = 1.0) -> "Spectrum":
-        "The spectrum `1 / ((j - 1/2) pi)^2` of the kernel `min(s, t)` on [0, 1]."
+        """The spectrum `1 / ((j - 1/2) pi)^2` of the kernel `min(s, t)` on [0, 1].
+
+        Parameters
+        ----------
+        n_modes : int
+            `N`, the number of coefficients of an input.
+        outer : float, default 1.0
+            The outer weight's eigenvalue, `mu_0`.
+
+        Returns
+        -------
+        Spectrum
+            `outer`, and then the values for `j = 1, ..., N`.
+        """
         j = np.arange(1, count("n_modes", n_modes) + 1)
         return cls(np.append(outer, 1 / ((j - 0.5) * np.pi) ** 2))
 
     @classmethod
     def power_law(cls, n_modes: int, exponent: float = 2.0, outer: float = 1.0) -> "Spectrum":
-        "The spectrum `j^-exponent`. It has a limit as modes are added if `exponent > 1`."
+        """The spectrum `j^-exponent`. It has a limit as modes are added if `exponent > 1`.
+
+        Parameters
+        ----------
+        n_modes : int
+            `N`, the number of coefficients of an input.
+        exponent : float, default 2.0
+            The rate of decay, above zero.
+        outer : float, default 1.0
+            The outer weight's eigenvalue, `mu_0`.
+
+        Returns
+        -------
+        Spectrum
+            `outer`, and then the values for `j = 1, ..., N`.
+        """
         j = np.arange(1, count("n_modes", n_modes) + 1)
         return cls(np.append(outer, j ** -positive("exponent", exponent)))
 
@@ -42,7 +94,20 @@ class Spectrum:
         return len(self.values) - 1
 
     def power(self, f: ArrayLike, gamma: float = 1.0) -> Array:
-        "`T_K^gamma f`, along the last axis of parameters (length `N + 1`) or inputs (length `N`)."
+        """`T_K^gamma f`, along the last axis.
+
+        Parameters
+        ----------
+        f : array-like of shape (..., N + 1) or (..., N)
+            Parameters or inputs.
+        gamma : float, default 1.0
+            The power. A positive one smooths.
+
+        Returns
+        -------
+        array of the shape of `f`
+            The coefficients `mu_j^gamma f_j`.
+        """
         f = np.atleast_1d(f)
         size, n = f.shape[-1], self.n_modes
         if size not in (n, n + 1):
@@ -50,25 +115,86 @@ class Spectrum:
         return np.asarray(self.values[-size:] ** gamma * f)
 
     def norm(self, f: ArrayLike, gamma: float = 1.0) -> Array:
-        "The norm of `f` in `H_{K^gamma}`, which is that of `T_K^(-gamma/2) f` in `H`."
+        """The norm of `f` in `H_{K^gamma}`, which is that of `T_K^(-gamma/2) f` in `H`.
+
+        Parameters
+        ----------
+        f : array-like of shape (..., N + 1) or (..., N)
+            Parameters or inputs.
+        gamma : float, default 1.0
+            The order of smoothness. 0 gives the Euclidean norm.
+
+        Returns
+        -------
+        array of shape (...)
+            The norms along the last axis.
+        """
         return np.asarray(np.linalg.norm(self.power(f, -gamma / 2), axis=-1))
 
     def precision(self, lambda1: float) -> Array:
-        "The diagonal of `A = lambda1 T_K^-1`."
+        """The diagonal of `A = lambda1 T_K^-1`.
+
+        Parameters
+        ----------
+        lambda1 : float
+            The strength of the prior, above zero.
+
+        Returns
+        -------
+        array of shape (N + 1,)
+            `lambda1 / mu_j`.
+        """
         return positive("lambda1", lambda1) / self.values
 
     def resolvent(self, lambda1: float, eta: float) -> Array:
-        "The diagonal of `S_eta = (Id + eta A)^-1`."
+        """The diagonal of `S_eta = (Id + eta A)^-1`.
+
+        Parameters
+        ----------
+        lambda1 : float
+            The strength of the prior, above zero.
+        eta : float
+            The step size, above zero.
+
+        Returns
+        -------
+        array of shape (N + 1,)
+            `1 / (1 + eta lambda1 / mu_j)`.
+        """
         return 1 / (1 + positive("eta", eta) * self.precision(lambda1))
 
     def project(self, f: ArrayLike, n_modes: int) -> Array:
-        "`P_N f` for `N = n_modes`: `f` with its later coefficients set to zero."
+        """`P_N f` for `N = n_modes`: `f` with its later coefficients set to zero.
+
+        Parameters
+        ----------
+        f : array-like of shape (..., N + 1) or (..., N)
+            Parameters or inputs.
+        n_modes : int
+            How many modes to keep beside the outer weight, at most all.
+
+        Returns
+        -------
+        array of the shape of `f`
+            The projection, as a new array.
+        """
         kept = np.array(self.power(f, 0))
         kept[..., kept.shape[-1] - self.n_modes + self.truncate(n_modes).n_modes :] = 0
         return kept
 
     def truncate(self, n_modes: int) -> "Spectrum":
-        "The spectrum of `T_K` on the range of `P_N`, for `N = n_modes`."
+        """The spectrum of `T_K` on the range of `P_N`, for `N = n_modes`.
+
+        Parameters
+        ----------
+        n_modes : int
+            How many modes to keep beside the outer weight, at most all.
+
+        Returns
+        -------
+        Spectrum
+            The first `n_modes + 1` eigenvalues.
+        """
         if count("n_modes", n_modes) > self.n_modes:
             raise ValueError(f"n_modes is {n_modes}, but the spectrum has only {self.n_modes}")
         return Spectrum(self.values[: n_modes + 1])
