@@ -22,10 +22,11 @@ from .driver import Method, follow
 from .gradient import Risk, Samples
 from .history import record_times
 from .integrators import Chebyshev, Integrator
-from .network import RELU, LipschitzActivation, initial_neurons
+from .network import RELU, initial_neurons
 from .sgd import TrainingSet
 from .stored_runs import Store
 from .targets import TARGETS, Inputs, Target, uniform_cube
+from ..model.activations import Activation, as_activation
 
 # %% ../../nbs/curse/flow.ipynb #c4
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Flow:
         and `evaluations`.
     theta : ndarray of shape (m, d + 2)
         The last neurons, one row `(a, w, b)` each.
-    activation : LipschitzActivation
+    activation : Activation
         The activation of the neurons.
     cpu_seconds : float
         The processor time, summed over restarts and the stored runs that this one extends.
@@ -59,7 +60,7 @@ class Flow:
 
     history: pd.DataFrame
     theta: Array
-    activation: LipschitzActivation
+    activation: Activation
     cpu_seconds: float
     peak_megabytes: float
 
@@ -112,11 +113,11 @@ def _draw(target: Target, inputs: Inputs, d: int, n: int, rng: Seed) -> tuple[Ar
     return x, np.concatenate(labels)
 
 
-def _activation_samples(activation: LipschitzActivation) -> Array:
+def _activation_samples(activation: Activation) -> Array:
     "Values that tell one activation from another, whatever they are called."
     far = np.geomspace(1e-6, 1e4, 500)
     u = np.concatenate([-far, np.linspace(-10, 10, 20_001), far])
-    return np.array([activation.value(u), activation.derivative(u)], dtype=float)
+    return np.array([activation(u), activation.derivative(u)], dtype=float)
 
 
 def _store(
@@ -141,7 +142,7 @@ def gradient_flow(
     times: ArrayLike = 500.0,
     init: Flow | ArrayLike | None = None,
     inputs: Inputs = uniform_cube,
-    activation: LipschitzActivation | None = None,
+    activation: str | Activation | None = None,
     integrator: Integrator | None = None,
     train_inner: bool = True,
     dtype: DTypeLike = np.float32,
@@ -175,8 +176,8 @@ def gradient_flow(
     inputs : callable, optional
         `inputs(rng, n, d)` draws `n` independent inputs; by default they are uniform on the cube
         `[-1, 1]^d`.
-    activation : LipschitzActivation, optional
-        The activation and its derivative: that of a `Flow` given as `init`, or else ReLU.
+    activation : str or Activation, optional
+        Any Lipschitz function. By default that of a `Flow` given as `init`, or else "relu".
     integrator : Integrator, optional
         `Chebyshev()` by default; or `GradientDescent`, `SGD`, or your own object with a `step`.
     train_inner : bool, default True
@@ -227,8 +228,7 @@ def gradient_flow(
     method = Method(Chebyshev() if integrator is None else integrator, saved=folder is not None)
     if activation is None:
         activation = init.activation if isinstance(init, Flow) else RELU
-    if not isinstance(activation, LipschitzActivation):
-        raise ValueError("activation must be a LipschitzActivation(value, derivative)")
+    activation = as_activation(activation)
     if not callable(inputs):
         raise ValueError("inputs must be a function of (rng, n, d)")
     start_seed, train_seed, test_seed = np.random.default_rng(rng).integers(2**63, size=3).tolist()

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..base.checks import Array, finite_array, float_type
 from ..base.compiled import kernel
-from .network import RELU, LipschitzActivation
+from .network import RELU
 from .subset_sums import TILE, ActiveSums
+from ..model.activations import Activation
 
 # %% ../../nbs/curse/gradient.ipynb #c4
 _BLOCK = 16 * TILE
@@ -35,7 +36,7 @@ def _relu_product(z: Array, a: Array) -> Array:
 class Samples:
     "Inputs `x`, laid out for running networks over them in blocks."
 
-    def __init__(self, x: ArrayLike, activation: LipschitzActivation, dtype: DTypeLike) -> None:
+    def __init__(self, x: ArrayLike, activation: Activation, dtype: DTypeLike) -> None:
         self.activation, self.dtype = activation, float_type(dtype)
         x = finite_array("x", x, 2, self.dtype)
         self.n, self.d = x.shape
@@ -54,7 +55,7 @@ class Samples:
             x = self.x[rows, : self.d + 1]
             z = np.matmul(x, inner, out=space[: len(x)])
             relu = self.activation == RELU
-            yield rows, z, _relu_product(z, a) if relu else self.activation.value(z) @ a
+            yield rows, z, _relu_product(z, a) if relu else self.activation(z) @ a
 
     def predict(self, theta: Array) -> Array:
         "The output of the network `theta` at each input."
@@ -69,7 +70,7 @@ class Risk(Samples):
         x: ArrayLike,
         y: ArrayLike,
         *,
-        activation: LipschitzActivation = RELU,
+        activation: Activation = RELU,
         dtype: DTypeLike = np.float32,
         train_inner: bool = True,
     ) -> None:
@@ -93,7 +94,7 @@ class Risk(Samples):
             if bits:
                 sums.add(z, r, self.x[rows])
                 continue
-            total[:, 0] += r @ self.activation.value(z)
+            total[:, 0] += r @ self.activation(z)
             if self.train_inner:
                 weighted = r[:, None] * self.x[rows, : self.d + 1]
                 total[:, 1:] += self.activation.derivative(z).T @ weighted

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from ..base.checks import Array, DivergenceError, count, positive
 from .gradient import Risk
 from .integrators import Field, GradientDescent, State, fit_step
-from .network import LipschitzActivation
+from ..model.activations import Activation
 
 # %% ../../nbs/curse/sgd.ipynb #c5
 class TrainingSet(Risk):
@@ -28,7 +28,7 @@ class TrainingSet(Risk):
         n: int,
         seed: int,
         *,
-        activation: LipschitzActivation,
+        activation: Activation,
         dtype: DTypeLike,
         train_inner: bool,
     ) -> None:

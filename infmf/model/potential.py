@@ -152,6 +152,7 @@ class NetworkPotential:
         self.bound = size and size * self.activation.bound * self.outer_activation.bound
         padded = np.zeros((len(x), x.shape[1] + 1), x.dtype)
         padded[:, 1:] = x
+        self._width = padded.shape[1]
         self._scalar = scalar_form(self.activation)
         fills_registers = len(x) >= 64 and x.shape[1] >= 16
         self._packed = bool(self._scalar) and fills_registers and x.nbytes <= _PACKED_BYTES
@@ -174,6 +175,8 @@ class NetworkPotential:
 
     def _evaluate(self, theta: Array, n_gradients: int) -> tuple[Array, Array]:
         theta = np.ascontiguousarray(theta, self.coefficients.dtype)
+        if theta.shape[1:] != (self._width,):
+            raise ValueError(f"theta must have {self._width} columns, but has shape {theta.shape}")
         outer, slope = _value_and_slope(self.outer_activation, theta[:, 0])
         gradient = np.empty_like(theta[:n_gradients])
         inner_sums = self._inner_sums(n_gradients > 0)

@@ -209,8 +209,8 @@ def _refine(
         coarse = fine
     raise ValueError(
         f"the grid cannot resolve the measure: at {coarse.grid.points} points an axis, the most "
-        f"that fit, results still move by {error:.1e} (tolerance {max(tolerance, at_worst):g}); raise lambda2, "
-        "lambda1 or tolerance, or use shorter or fewer inputs"
+        f"that fit, results still move by {error:.1e} (tolerance {max(tolerance, at_worst):g}); "
+        "raise lambda2, lambda1 or tolerance, or use shorter or fewer inputs"
     )
 
 

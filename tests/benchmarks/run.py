@@ -7,7 +7,7 @@ import platform
 from importlib import import_module, metadata
 from pathlib import Path
 
-NAMES = ("gld", "gibbs", "relu", "flow")
+NAMES = ("gld", "gibbs", "relu", "flow", "own")
 RESULTS = Path(__file__).parent / "results"
 
 
