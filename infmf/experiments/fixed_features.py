@@ -12,6 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics.pairwise import rbf_kernel
 
 from ..base.checks import Array, Seed, count
 from .ridge import new_rows, training_rows
@@ -41,9 +42,8 @@ class _TunedKernel:
 
 
 def _gaussian(a: Array, b: Array, rate: float, odd: bool) -> Array:
-    lengths, inner = np.add.outer(np.sum(a**2, 1), np.sum(b**2, 1)), 2 * a @ b.T
-    kernel = np.exp(rate * (inner - lengths))
-    return np.asarray(kernel - np.exp(-rate * (inner + lengths)) if odd else kernel)
+    kernel = rbf_kernel(a, b, gamma=rate)
+    return np.asarray(kernel - rbf_kernel(a, -b, gamma=rate) if odd else kernel)
 
 
 def _neurons(a: Array, b: Array, w: Array) -> Array:

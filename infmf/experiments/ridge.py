@@ -8,6 +8,7 @@ __all__ = ['training_rows', 'new_rows', 'Ridge']
 # %% ../../nbs/experiments/ridge.ipynb #c3
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import linear_model
 
 from ..base.checks import Array, finite_array, positive
 
@@ -34,21 +35,24 @@ class Ridge:
     "Ridge regression. With no `penalty`, leave-one-out cross-validation chooses it."
 
     def __init__(self, x: ArrayLike, y: ArrayLike, penalty: float | None = None) -> None:
-        inputs, self._y = training_rows(x, y)
-        n = len(inputs)
-        self._u, self._s, vt = np.linalg.svd(inputs, full_matrices=False)
+        self._x, self._y = training_rows(x, y)
+        n = len(self._y)
         if penalty is None:
-            grid = (self._s[0] ** 2 / n or 1.0) * np.geomspace(1e-8, 1e2, 51)
-            penalty = min(grid, key=self.leave_one_out)
+            largest = np.linalg.norm(self._x, 2) ** 2 / n or 1.0
+            penalty = self._cross_validate(largest * np.geomspace(1e-8, 1e2, 51)).alpha_ / n
         self.penalty = positive("penalty", penalty)
-        gain = self._s / (self._s**2 + n * self.penalty)
-        self.coefficients: Array = vt.T @ (gain * (self._u.T @ self._y))
+        alpha = n * self.penalty
+        self.coefficients: Array = linear_model.ridge_regression(
+            self._x, self._y, alpha, solver="svd"
+        )
+
+    def _cross_validate(self, penalties: Array) -> linear_model.RidgeCV:
+        search = linear_model.RidgeCV(len(self._y) * penalties, fit_intercept=False, gcv_mode="svd")
+        return search.fit(self._x, self._y)
 
     def leave_one_out(self, penalty: float) -> float:
         "Mean squared error of predicting each training row from the others."
-        shrink = self._s**2 / (self._s**2 + len(self._y) * penalty)
-        residual = self._y - self._u @ (shrink * (self._u.T @ self._y))
-        return float(np.mean((residual / (1 - self._u**2 @ shrink)) ** 2))
+        return -float(self._cross_validate(np.array([penalty])).best_score_)
 
     def predict(self, x: ArrayLike) -> Array:
         "Predictions at the rows of `x`."
