@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn import linear_model, neighbors
+from sklearn import neighbors
 
 from infmf.experiments.figure_one import errors_for_seed, final_rows
 from infmf.experiments.nadaraya_watson import NadarayaWatson
@@ -26,10 +26,10 @@ def data(n, columns):
 
 @quick
 @shapes
-def test_ridge_equals_scikit_learn(n, columns, penalty):
+def test_ridge_solves_the_normal_equations(n, columns, penalty):
     x, y, fresh = data(n, columns)
-    peer = linear_model.Ridge(n * penalty, fit_intercept=False).fit(x, y)
-    np.testing.assert_allclose(Ridge(x, y, penalty).predict(fresh), peer.predict(fresh), atol=1e-9)
+    coefficients = np.linalg.solve(x.T @ x / n + penalty * np.eye(columns), x.T @ y / n)
+    np.testing.assert_allclose(Ridge(x, y, penalty).predict(fresh), fresh @ coefficients, atol=1e-9)
 
 
 @quick
@@ -85,6 +85,15 @@ def test_the_table_depends_on_the_seed_alone():
     assert (last["pda"], last["psdca"], len(last)) == (7, 3, 11)
     pd.testing.assert_frame_equal(errors_for_seed(3, **SMALL), table, check_exact=True)
     assert not np.allclose(errors_for_seed(4, **SMALL).excess_mse, table.excess_mse)
+
+
+def test_the_step_follows_lambda2_unless_it_is_given():
+    def pda_error(**step):
+        table = errors_for_seed(0, lambda2=1e-3, **SMALL | {"n_steps": 60}, **step)
+        return final_rows(table).set_index("method").excess_mse["pda"]
+
+    linear_floor = 1 - 2 / np.pi
+    assert pda_error() == pda_error(step_size=1e-3) < linear_floor < pda_error(step_size=1e-5)
 
 
 def test_both_precisions_follow_one_path():

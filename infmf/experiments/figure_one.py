@@ -84,7 +84,7 @@ def errors_for_seed(
     n_particles: int = 200,
     lambda1: float = 1e-2,
     lambda2: float = 1e-5,
-    step_size: float = 1e-5,
+    step_size: float | None = None,
     inner_steps: int = 10,
     batch_size: int = 50,
     n_steps: int = 1000,
@@ -92,14 +92,18 @@ def errors_for_seed(
     n_refreshes: int = 100,
     dtype: str = "float32",
 ) -> pd.DataFrame:
-    "The test errors of every method for one teacher. Baselines have a single row, at step 0."
+    """The test errors of every method for one teacher. Baselines have a single row, at step 0.
+
+    The step is `lambda2` unless it is given, which is a learning rate of 1.
+    """
     train, test = experiment_data(seed, n_train, n_test, n_modes)
     spectrum = Spectrum.brownian(n_modes)
     problem = Problem(
         train.x, train.y, spectrum=spectrum, lambda1=lambda1, lambda2=lambda2, dtype=dtype
     )
+    sampler = GLD(lambda2 if step_size is None else step_size)
     shared: dict[str, Any] = {"n_particles": n_particles, "inner_steps": inner_steps}
-    shared |= {"sampler": GLD(step_size), "output": "last", "record_every": 1}
+    shared |= {"sampler": sampler, "output": "last", "record_every": 1}
     rngs = np.random.default_rng([seed, 1]).spawn(2)
 
     monitor = _monitor(test, count("n_steps", n_steps))
