@@ -1,6 +1,8 @@
 """The estimators as scikit-learn users meet them. Most fits use few particles, for speed."""
 
 import pickle
+import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from infmf.estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
+from infmf.estimators.plots import importance
 from infmf.space.spectrum import Spectrum
+from tests.memory import peak_of_refusal
 
 QUICK = dict(n_particles=16, n_steps=4, cv=2, random_state=0)
 GRID = np.linspace(0, 1, 20)
@@ -237,3 +241,60 @@ def test_bad_data_is_named_and_leaves_no_half_fit():
         model.fit(np.zeros((3, 20_001)), Y[:3])
     with pytest.raises(ValueError, match="only one class"):
         classifier().fit(X, ["a"] * 60)
+
+
+@pytest.mark.parametrize("estimator", [regressor, classifier])
+def test_each_fitted_attribute_is_described(estimator):
+    model = estimator().fit(pd.DataFrame(X, columns=GRID), Y > 0)
+    fitted = {name for name in dir(model) if name.endswith("_") and not name.startswith("_")}
+    assert set(re.findall(r"^ *(\w+_) : ", model.__doc__, re.MULTILINE)) == fitted
+
+
+# Each form of 150 curves of 200,000 points. None takes the memory that a copy would.
+LONG = np.broadcast_to(np.float32(0), (150, 200_000))
+LONG_FORMS = {
+    "array": lambda: LONG,
+    "channels": lambda: np.broadcast_to(0, (150, 20, 10_000)),
+    "masked array": lambda: np.ma.array(LONG),
+    "frame": lambda: pd.DataFrame(LONG, columns=np.arange(200_000) / 2, copy=False),
+    "lists": lambda: [[0.0] * 200_000] * 150,
+    "list of arrays": lambda: list(LONG),
+    "list of series": lambda: [pd.Series(LONG[0])] * 150,
+}
+
+
+@pytest.fixture(scope="module")
+def calls_with_limits():
+    curves = regressor().fit(X, Y)
+    gram = regressor(kernel="precomputed").fit(X @ X.T, Y)
+    fine = np.linspace(0, 19, 200_000)
+    y = np.arange(150) % 2
+    return [
+        (lambda x: regressor().fit(x, y), "20,000"),
+        (lambda x: classifier().fit(x, y), "20,000"),
+        (lambda x: clone(gram).fit(x, y), "5,000"),
+        (gram.predict, "5,000"),
+        (curves.predict, "100,000"),
+        (lambda x: curves.predict_interval(x, grid=fine), "100,000"),
+        (lambda x: importance(curves, x, fine), "100,000"),
+    ]
+
+
+@pytest.mark.parametrize("form", LONG_FORMS)
+def test_long_curves_are_refused_before_any_copy(form, calls_with_limits):
+    x = LONG_FORMS[form]()
+    for call, limit in calls_with_limits:
+        assert peak_of_refusal(partial(call, x), f"over the limit of {limit}") < LONG[0].nbytes
+
+
+def test_too_many_rows_in_a_list_are_refused_before_any_copy():
+    rows = [[0.0] * 20_000] * 5_001
+    fit = partial(regressor().fit, rows, np.zeros(5_001))
+    assert peak_of_refusal(fit, "over the limit of 100,000,000 values") < 10**6
+
+
+def test_a_new_grid_may_be_finer_than_a_training_grid():
+    model = regressor(grid=GRID).fit(X, Y)
+    fine = np.union1d(GRID, np.linspace(0, 1, 30_000))
+    curves = [np.interp(fine, GRID, row) for row in NEW[:3]]
+    np.testing.assert_allclose(model.predict(curves, fine), model.predict(NEW[:3]), atol=1e-6)

@@ -11,8 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infmf.curves import coordinates
+from infmf.estimators.meanfield import MeanFieldRegressor
+from infmf.io.model_files import save_model
 from infmf.io.sheets import MAX_FILE_BYTES, NumberReader, format_csv
+from infmf.io.table_models import fit_table, predict_table
 from infmf.io.tables import read_table
+from tests.memory import peak_of_refusal
 
 CLEAN = "id,fat,850,900.5,1000\n007,22.5,2.61,,1234.5\n008,4.1,-2.83,2.844,0.003\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -180,6 +184,40 @@ def test_limits(read, tmp_path, monkeypatch):
     monkeypatch.setattr(coordinates, "MAX_VALUES", 9)
     with pytest.raises(ValueError, match="over the limit of 9 values"):
         read(CLEAN)
+
+
+def test_the_limit_on_points_counts_channels_and_covariates_only(read):
+    text = "sample1,fat,age,a 1,a 2,a 3,b 1,b 2,b 3\nx,0.5,30,1,2,3,4,5,6\n"
+    assert read(text, covariates=["age"], max_points=7).X.shape == (1, 7)
+    with pytest.raises(ValueError, match="over the limit of 6 points"):
+        read(text + "a broken row\n", covariates=["age"], max_points=6)
+
+
+def long_table(path, n_points, n_rows):
+    header = ";".join(f"{k},5" for k in range(n_points))
+    path.write_text(f"A title\nfat;{header}\n" + ("1,5" + ";2,25" * n_points + "\n") * n_rows)
+    return path
+
+
+def test_long_rows_under_a_title_are_read(tmp_path):
+    table = read_table(long_table(tmp_path / "long.csv", 20_000, 25), "fat", max_points=20_000)
+    np.testing.assert_equal(table.X.to_numpy(), np.full((25, 20_000), 2.25))
+    np.testing.assert_equal(table.grid[""], np.arange(20_000) + 0.5)
+    assert table.lines == list(range(3, 28))
+
+
+def test_long_curves_are_refused_from_the_header(tmp_path):
+    path = long_table(tmp_path / "long.csv", 100_001, 100)
+    cells = 100 * 100_001
+    saved = tmp_path / "fat.infmf"
+    assert peak_of_refusal(lambda: fit_table(path, "fat", saved), "20,000 points") < 8 * cells
+
+    x = np.random.default_rng(0).normal(size=(10, 3))
+    save_model(
+        MeanFieldRegressor(n_particles=2, n_steps=1, cv=2, random_state=0).fit(x, x[:, 0]), saved
+    )
+    with pytest.raises(ValueError, match=r"long\.csv: .* limit of 100,000 points"):
+        predict_table(saved, path)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -13,15 +13,53 @@ from . import tables
 
 # %% ../../nbs/io/datasets.ipynb #c4
 def tecator_path(split: str = "train") -> Path:
-    "The CSV file of the 172 `'train'` or the 43 `'test'` rows, or their permission `'note'`."
+    """Where a file of the Tecator data lies, inside the installed package.
+
+    Parameters
+    ----------
+    split : {"train", "test", "note"}, default="train"
+        The CSV file of the 172 training rows or of the 43 test rows, or their terms of use.
+
+    Returns
+    -------
+    pathlib.Path
+        The file. `read_table` and `infmf fit` read the CSV files, whose target is `fat`.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> infmf.tecator_path("test").name
+    'tecator_test.csv'
+    """
     files = {"train": "tecator_train.csv", "test": "tecator_test.csv", "note": "tecator.txt"}
     return Path(tables.__file__).with_name("data") / choose("split", split, files)
 
 
 def load_tecator(split: str = "train") -> tuple[Array, Array, Array]:
-    """Spectra, fat content in percent and wavelengths in nm, of the `'train'` or `'test'` rows.
+    """The Tecator data: absorbance spectra of meat, and its fat content.
 
-    Seven test spectra also occur in training. The terms of use are in `tecator_path('note')`.
+    Seven test spectra also occur in training. The terms of use are in `tecator_path("note")`.
+
+    Parameters
+    ----------
+    split : {"train", "test"}, default="train"
+        The 172 training rows or the 43 test rows.
+
+    Returns
+    -------
+    X : ndarray of shape (n, 100)
+        The spectra, one a row.
+    y : ndarray of shape (n,)
+        The fat content in percent.
+    grid : ndarray of shape (100,)
+        The wavelengths in nm.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> X, fat, wavelengths = infmf.load_tecator()
+    >>> X.shape, fat.shape, float(wavelengths[0])
+    ((172, 100), (172,), 850.0)
     """
     table = tables.read_table(
         choose("split", split, {s: tecator_path(s) for s in ("train", "test")}), "fat"

@@ -23,7 +23,10 @@ from ..base.checks import Array
 from ..curves.headers import parse_header
 
 # %% ../../nbs/io/sheets.ipynb #c5
-MAX_FILE_BYTES, _MAX_LINE, _TOP_LINES = 2 * 10**9, 10**7, 100
+MAX_FILE_BYTES = 2 * 10**9
+_MAX_LINE = 10**7
+_TOP_LINES = 100
+_TOP_CHARACTERS = 2 * 10**6  # cut into cells, text takes ten times the memory
 
 
 class Sheet(NamedTuple):
@@ -89,13 +92,23 @@ def _header_line(rows: list[tuple[int, list[str]]], target: str | None) -> int:
     return (named or [line for line, cells in wide if _positions(cells) > 1] or [wide[0][0]])[0]
 
 
-def read_sheet(file: TextIO, target: str | None = None) -> Sheet:
-    "The table in a file opened with `newline=''`."
-    lines, top, filled = _lines(file), [], 0
+def _top(lines: Iterator[str]) -> list[str]:
+    "The first lines, in which to look for the header. Long lines make them fewer."
+    top = []
+    filled = characters = 0
     for line in lines:
         top.append(line)
-        if (filled := filled + bool(line.strip())) == _TOP_LINES:
+        filled += bool(line.strip())
+        characters += len(line)
+        if filled == _TOP_LINES or characters > _TOP_CHARACTERS:
             break
+    return top
+
+
+def read_sheet(file: TextIO, target: str | None = None) -> Sheet:
+    "The table in a file opened with `newline=''`."
+    lines = _lines(file)
+    top = _top(lines)
     readings = {mark: list(_records(top, mark, strict=False)) for mark in ",;\t|"}
     separator = max(readings, key=lambda mark: sum(_positions(row) for _, row in readings[mark]))
     if not readings[separator]:

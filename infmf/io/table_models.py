@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ..curves.coordinates import RowError
+from ..base.checks import Array
+from ..curves.coordinates import MAX_NEW_POINTS, MAX_POINTS, RowError
 from ..estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
 from .model_files import is_model_file, load_model, save_model
 from .sheets import format_csv
@@ -35,7 +36,9 @@ def _listed(items: Sequence[str]) -> str:
     return ", ".join(items[:8]) + (f" and {len(items) - 8} more" if len(items) > 8 else "")
 
 
-def _report(table: Table, model: Any, y: Any) -> list[tuple[str, str]]:
+def _report(
+    table: Table, model: MeanFieldRegressor | MeanFieldClassifier, y: Array
+) -> list[tuple[str, str]]:
     rows = [("curves", f"{len(y)}, with {int(table.X.isna().to_numpy().sum())} missing values")]
     for name, grid in table.grid.items():
         span = f"{len(grid)} positions from {grid.min():.10g} to {grid.max():.10g}"
@@ -58,7 +61,7 @@ def fit_table(
 ) -> str:
     "Fit the CSV file at `path`, save the model and return a report. `read_table` gets the rest."
     _check_destination(Path(model_path))
-    table = read_table(path, target, **reading)
+    table = read_table(path, target, max_points=MAX_POINTS, **reading)
     y = np.asarray(table.y)
     classify = y.dtype.kind == "U"
     estimator = MeanFieldClassifier if classify else MeanFieldRegressor
@@ -94,7 +97,9 @@ def predict_table(
         raise ValueError(f"{model_path} predicts numbers; ask for an --interval, not probabilities")
     channels = {channel.name: channel.grid for channel in model.curves_.channels}
     covariates = [covariate.name for covariate in model.curves_.covariates]
-    table = read_table(path, channels=channels, covariates=covariates, **reading)
+    table = read_table(
+        path, channels=channels, covariates=covariates, max_points=MAX_NEW_POINTS, **reading
+    )
     with table.naming_lines():
         results = {"prediction": model.predict(table.X, grid=table.grid)}
     if interval is not None:

@@ -9,18 +9,18 @@ __all__ = ['Table', 'read_table']
 import difflib
 import os
 import re
+import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..base.checks import Array
-from ..curves.coordinates import RowError, check_size
+from ..base.checks import Array, count
+from ..curves.coordinates import RowError, check_points, check_size
 from ..curves.headers import Header, parse_header
 from .sheets import MISSING, NumberReader, Sheet, fold, read_sheet
 
@@ -77,7 +77,7 @@ def _in_order(grid: Array) -> bool:
 
 
 def _channels(
-    sheet: Sheet, taken: set[int], fitted: Mapping[str, Array] | None
+    sheet: Sheet, taken: set[int], fitted: Mapping[str, Array] | None, max_points: int
 ) -> dict[str, dict[int, Header]]:
     "The columns of each channel: of all that there are, or of the `fitted` ones."
     groups: dict[str, dict[int, Header]] = defaultdict(dict)
@@ -85,7 +85,9 @@ def _channels(
         if j in taken:
             continue
         if point := parse_header(name):
-            groups[fold(point.name)][j] = point
+            group = groups[fold(point.name)]
+            group[j] = point
+            check_points(len(group), max_points)  # the rest of a long header need not be read
         elif name[:1].isdigit():
             raise _no_position(name, j)
     found = {name: group for name, group in groups.items() if len(group) > (2 if name else 1)}
@@ -143,15 +145,40 @@ def _target(
 # %% ../../nbs/io/tables.ipynb #c9
 @dataclass(frozen=True, eq=False)
 class Table:
-    "`X`, `y`, `grid` and `covariates` as the estimators take them, and the text beside them."
+    """What `read_table` returns: curves as the estimators take them, and the text beside them.
 
-    X: Any  # a data frame: the channels, then the covariates
+    Attributes
+    ----------
+    X : pandas.DataFrame
+        One row a curve: the channels, then the covariates. NaN marks a gap.
+    y : ndarray of shape (n,) or None
+        The target, as floats for regression and as text for classes. None if none was named.
+    grid : dict of ndarray
+        The positions of each channel, by name. A channel without a name has the key `""`.
+    covariates : list of str
+        The names of the last columns of `X`, which are plain numbers.
+    identifiers : list of (str, list of str)
+        The header and the cells of each other column, as they stand in the file.
+    path : str
+        The file.
+    lines : list of int
+        The line of the file on which each row starts, counted from 1.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> table = infmf.read_table(infmf.tecator_path("test"), "fat")
+    >>> table.X.shape, table.y.shape, table.lines[0]
+    ((43, 100), (43,), 2)
+    """
+
+    X: pd.DataFrame
     y: Array | None
     grid: dict[str, Array]
     covariates: list[str]
-    identifiers: list[tuple[str, list[str]]]  # header and cells
+    identifiers: list[tuple[str, list[str]]]
     path: str
-    lines: list[int]  # where each row stands in the file
+    lines: list[int]
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
@@ -174,14 +201,55 @@ def read_table(
     channels: Mapping[str, Array] | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    max_points: int | None = None,
 ) -> Table:
-    "Read a CSV file of curves. `channels` are the grids of a model that it must supply."
+    """Read a CSV file with one curve a row, under headers such as `850` or `force 0.1 s`.
+
+    The separator, the decimal mark and any title above the header are found from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, of at most 2 GB.
+    target : str, optional
+        The header of the column to predict.
+    task : {"regression", "classification"}, optional
+        Whether the target holds amounts or classes. By default words and a few different whole
+        numbers are classes.
+    covariates : sequence of str, default=()
+        The headers of columns that are plain numbers for the model to use.
+    identifiers : sequence of str, default=()
+        The headers of columns to keep as text, though they look like positions.
+    channels : dict of ndarray, optional
+        The grid of each channel of a fitted model. The file must supply these channels, and its
+        other channels are kept as text.
+    decimal : {".", ","}, optional
+        The decimal mark, for a file that leaves it in doubt.
+    encoding : str, default="utf-8-sig"
+        The encoding of the text. The default reads UTF-8 with or without a byte-order mark.
+    max_points : int, optional
+        Refuse a file from its header alone if `X` would have more columns than this.
+
+    Returns
+    -------
+    Table
+        Its `X`, `y`, `grid` and `covariates` are what the estimators take. `identifiers` holds the
+        header and the cells of each other column, and `lines` the line of each row in `path`.
+
+    Examples
+    --------
+    >>> import infmf
+    >>> table = infmf.read_table(infmf.tecator_path(), "fat")
+    >>> table.X.shape, float(table.y[0]), float(table.grid[""][0])
+    ((172, 100), 22.5, 850.0)
+    """
+    max_points = sys.maxsize if max_points is None else count("max_points", max_points)
     if task not in (None, "regression", "classification"):
         raise ValueError(f"task must be 'regression' or 'classification', got {task!r}")
     try:
         with open(path, encoding=encoding, newline="") as file:
             sheet = read_sheet(file, target)
-            layout = _layout(sheet, target, covariates, identifiers, channels)
+            layout = _layout(sheet, target, covariates, identifiers, channels, max_points)
             numbers = NumberReader(sheet.separator, decimal)
             x, text, lines = _body(sheet, layout, numbers)
         y = None
@@ -212,13 +280,15 @@ def _layout(
     covariates: Sequence[str],
     identifiers: Sequence[str],
     fitted: Mapping[str, Array] | None,
+    max_points: int,
 ) -> _Layout:
     taken: set[int] = set()
     for name in [*([] if target is None else [target]), *covariates, *identifiers]:
         if (j := _column(sheet, name)) in taken:
             raise ValueError(f"the column {name!r} is named twice among target, covariates and ids")
         taken.add(j)
-    channels = _channels(sheet, taken, fitted)
+    channels = _channels(sheet, taken, fitted, max_points)
+    check_points(sum(map(len, channels.values())) + len(covariates), max_points)
     grid = {name: _channel_grid(sheet.header, points) for name, points in channels.items()}
     for name, known in (fitted or {}).items():
         if not _in_order(grid[name]) and not np.isin(grid[name], known).all():
@@ -239,7 +309,7 @@ def _refuse_totals(x: Array, lines: list[int]) -> None:
 
 def _body(
     sheet: Sheet, layout: _Layout, numbers: NumberReader
-) -> tuple[Any, dict[int, list[str]], list[int]]:
+) -> tuple[pd.DataFrame, dict[int, list[str]], list[int]]:
     "The numeric columns as a frame, the others as text, and the line of each row."
     names, values, lines = list(layout.numeric.values()), array("d"), list[int]()
     text = {j: list[str]() for j in range(len(sheet.header)) if j not in layout.numeric}
