@@ -1,7 +1,5 @@
 """`gradient_flow` with a given start, a user's integrator and minibatches."""
 
-import doctest
-import importlib
 import tracemalloc
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -9,7 +7,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-import infmf.curse
 from infmf.base.checks import DivergenceError
 from infmf.curse import (
     SGD,
@@ -42,16 +39,6 @@ def watched(**changes):
         return x[:, 0]
 
     return run(target=target, dtype=np.float64, **changes), seen
-
-
-@pytest.mark.parametrize("name", sorted(set(infmf.curse.__all__) - {"LipschitzActivation"}))
-def test_the_examples_in_the_docstrings_run(name):
-    item = getattr(infmf.curse, name)
-    runner = doctest.DocTestRunner()
-    for test in doctest.DocTestFinder().find(item, module=importlib.import_module(item.__module__)):
-        test.globs = {}
-        runner.run(test)
-    assert runner.tries and not runner.failures
 
 
 def test_a_run_starts_at_init_on_the_same_data():

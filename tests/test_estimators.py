@@ -20,7 +20,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from infmf.estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
-from infmf.estimators.plots import importance
 from infmf.space.spectrum import Spectrum
 from tests.memory import peak_of_refusal
 
@@ -265,18 +264,13 @@ LONG_FORMS = {
 
 @pytest.fixture(scope="module")
 def calls_with_limits():
-    curves = regressor().fit(X, Y)
     gram = regressor(kernel="precomputed").fit(X @ X.T, Y)
-    fine = np.linspace(0, 19, 200_000)
     y = np.arange(150) % 2
     return [
         (lambda x: regressor().fit(x, y), "20,000"),
         (lambda x: classifier().fit(x, y), "20,000"),
         (lambda x: clone(gram).fit(x, y), "5,000"),
         (gram.predict, "5,000"),
-        (curves.predict, "100,000"),
-        (lambda x: curves.predict_interval(x, grid=fine), "100,000"),
-        (lambda x: importance(curves, x, fine), "100,000"),
     ]
 
 
@@ -290,11 +284,13 @@ def test_long_curves_are_refused_before_any_copy(form, calls_with_limits):
 def test_too_many_rows_in_a_list_are_refused_before_any_copy():
     rows = [[0.0] * 20_000] * 5_001
     fit = partial(regressor().fit, rows, np.zeros(5_001))
-    assert peak_of_refusal(fit, "over the limit of 100,000,000 values") < 10**6
+    predict = partial(regressor().fit(X, Y).predict, rows)
+    for call in fit, predict:
+        assert peak_of_refusal(call, "over the limit of 100,000,000 values") < 10**6
 
 
 def test_a_new_grid_may_be_finer_than_a_training_grid():
     model = regressor(grid=GRID).fit(X, Y)
-    fine = np.union1d(GRID, np.linspace(0, 1, 30_000))
+    fine = np.union1d(GRID, np.linspace(0, 1, 120_000))
     curves = [np.interp(fine, GRID, row) for row in NEW[:3]]
     np.testing.assert_allclose(model.predict(curves, fine), model.predict(NEW[:3]), atol=1e-6)

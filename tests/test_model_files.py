@@ -127,3 +127,12 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         save_model(load_model(FIXTURE), path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_lack_of_memory_is_not_called_damage(monkeypatch):
+    def no_memory(*args, **kwargs):
+        raise MemoryError
+
+    monkeypatch.setattr(np, "frombuffer", no_memory)
+    with pytest.raises(MemoryError, match="memory ran out while loading"):
+        load_model(FIXTURE)

@@ -23,8 +23,8 @@ pytestmark = pytest.mark.mutation
 MUTATIONS = {
     "flip the sign of the potential's gradient": (
         "model/potential",
-        "outer * (slope -",
-        "-outer * (slope -",
+        "row[m] = outer[m] * (weight * slope)",
+        "row[m] = -outer[m] * (weight * slope)",
     ),
     "flip the sign of the gradient in the Langevin move": (
         "sampling/interface",
@@ -33,11 +33,11 @@ MUTATIONS = {
     ),
     "drop the sqrt(2) of the noise": ("sampling/gld", "np.sqrt(2 * eta)", "np.sqrt(eta)"),
     "drop lambda2 from PDA's weights": ("training/pda", "weights / problem.lambda2", "weights"),
-    "drop P-SDCA's reweighting": ("training/psdca", "logs[m] -= tilt * row[m]", "pass"),
+    "drop P-SDCA's reweighting": ("training/coordinate_steps", "logs[m] -= tilt * row[m]", "pass"),
     "drop P-SDCA's weights from its network": (
         "training/psdca",
-        "Network(chain.theta, logs,",
-        "Network(chain.theta, None,",
+        "network(chain.theta, logs)",
+        "network(chain.theta, None)",
     ),
     "drop the factor m of the plain flow": (
         "curse/network",

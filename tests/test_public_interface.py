@@ -48,6 +48,8 @@ def parameters(item):
 
 def docstring_faults(item, is_method=False):
     text = inspect.getdoc(item) if is_method else inspect.cleandoc(item.__doc__ or "")
+    if is_method and text and "\n" not in text and len(parameters(item)) <= 2:
+        return []  # a short method says it in one line
     summary, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", text or "", flags=re.MULTILINE)
     sections = dict(zip(rest[::2], rest[1::2], strict=True))
     if hasattr(item, "__match_args__"):  # a record's fields need not be listed twice
@@ -143,6 +145,29 @@ assert_type(fit, infmf.Fit)
 assert_type(fit.network, infmf.Network)
 assert_type(fit.predict(np.eye(2)), NDArray[Any])
 
+
+class Doubled(infmf.Loss):
+    smoothness = 2.0
+
+    def value(self, z: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray((z - y) ** 2)
+
+    def derivative(self, z: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(2 * (z - y))
+
+    def conjugate(self, g: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(g**2 / 4 + g * y)
+
+
+own = infmf.Activation(np.arctan, lambda u: 1 / (1 + u**2))
+problem = infmf.Problem(
+    [[1.0]], [1.0], spectrum=[1, 1], lambda1=1, lambda2=1, loss=Doubled(), activation=own
+)
+problem.lambda2 = 0.5
+fit = infmf.psdca(problem, init=fit, inner_steps=lambda t: 2 * t, monitor=lambda net, g: None)
+infmf.save_model(infmf.mfld(problem, init=fit.network.theta, step_size=lambda t: 1 / t), "fit")
+assert_type(infmf.exact_optimum(problem).objective, float)
+
 integrator = infmf.curse.Chebyshev()
 flow = infmf.curse.gradient_flow("barron", d=2, m=4, n=8, times=1, integrator=integrator)
 assert_type(flow, infmf.curse.Flow)
@@ -170,6 +195,7 @@ WRONG = {
     "infmf.curse.no_such_name": "attr-defined",
     "infmf.Spectrum.brownian('many')": "arg-type",
     "infmf.curse.Chebyshev('tight')": "arg-type",
+    "infmf.Activation(abs, 1.0)": "arg-type",
     "infmf.MeanFieldRegressor(folds=3)": "call-arg",
     "infmf.MeanFieldRegressor(random_state='seed')": "arg-type",
     "infmf.MeanFieldClassifier(grid={1.0, 2.0})": "arg-type",

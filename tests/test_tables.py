@@ -11,10 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infmf.curves import coordinates
-from infmf.estimators.meanfield import MeanFieldRegressor
-from infmf.io.model_files import save_model
 from infmf.io.sheets import MAX_FILE_BYTES, NumberReader, format_csv
-from infmf.io.table_models import fit_table, predict_table
+from infmf.io.table_models import fit_table
 from infmf.io.tables import read_table
 from tests.memory import peak_of_refusal
 
@@ -211,13 +209,6 @@ def test_long_curves_are_refused_from_the_header(tmp_path):
     cells = 100 * 100_001
     saved = tmp_path / "fat.infmf"
     assert peak_of_refusal(lambda: fit_table(path, "fat", saved), "20,000 points") < 8 * cells
-
-    x = np.random.default_rng(0).normal(size=(10, 3))
-    save_model(
-        MeanFieldRegressor(n_particles=2, n_steps=1, cv=2, random_state=0).fit(x, x[:, 0]), saved
-    )
-    with pytest.raises(ValueError, match=r"long\.csv: .* limit of 100,000 points"):
-        predict_table(saved, path)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

@@ -19,7 +19,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from ..base.checks import Array
-from ..curves.coordinates import MAX_NEW_POINTS, CurveSpace, RowError, check_points, check_size
+from ..curves.coordinates import CurveSpace, RowError, check_size
 from ..curves.grids import Grid, channel_grids
 from ..curves.headers import parse_header
 
@@ -47,9 +47,7 @@ def _as_table(x: Any, grid: Any, fitted: CurveSpace | None = None) -> tuple[Any,
     "`x` with two axes and string headers, and the grid that goes with it."
     rows, width = table_size(x)
     if fitted is not None:
-        fitted_width = fitted.slices[-1].stop
-        check_points(width, max(MAX_NEW_POINTS, fitted_width))
-        width = max(width, fitted_width)
+        width = max(width, fitted.slices[-1].stop)
     check_size(rows, width)
     if isinstance(x, list | tuple):
         lengths = [len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in x]

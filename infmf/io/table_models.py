@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..base.checks import Array
-from ..curves.coordinates import MAX_NEW_POINTS, MAX_POINTS, RowError
+from ..curves.coordinates import MAX_POINTS, RowError
 from ..estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
 from .model_files import is_model_file, load_model, save_model
 from .sheets import format_csv
@@ -97,9 +97,7 @@ def predict_table(
         raise ValueError(f"{model_path} predicts numbers; ask for an --interval, not probabilities")
     channels = {channel.name: channel.grid for channel in model.curves_.channels}
     covariates = [covariate.name for covariate in model.curves_.covariates]
-    table = read_table(
-        path, channels=channels, covariates=covariates, max_points=MAX_NEW_POINTS, **reading
-    )
+    table = read_table(path, channels=channels, covariates=covariates, **reading)
     with table.naming_lines():
         results = {"prediction": model.predict(table.X, grid=table.grid)}
     if interval is not None:

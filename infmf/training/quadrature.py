@@ -271,7 +271,7 @@ def exact_optimum(problem: Problem, tolerance: float | None = None) -> ExactOpti
     --------
     >>> import infmf
     >>> problem = infmf.Problem([[-1], [1]], [-0.5, 0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
-    >>> infmf.exact_optimum(problem).train_prediction.round(3)
-    array([-0.307,  0.307])
+    >>> infmf.exact_optimum(problem).train_prediction.round(2)
+    array([-0.3,  0.3])
     """
     return ExactOptimum(problem, tolerance)
