@@ -29,9 +29,35 @@ lint: .venv/has-dev
 
 .venv/has-dev: EXTRAS = [dev,cluster]
 .venv/has-bench: EXTRAS = [bench]
-.venv/has-%: pyproject.toml constraints.txt | .venv/bin/pip
+.venv/has-%: pyproject.toml constraints.txt .venv/pyvenv.cfg
+	@touch .venv/unfinished
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
-	touch $@
+	@rm -f .venv/unfinished
+	@touch $@
 
-.venv/bin/pip:
+# Fails, with the reason, unless constraints.txt has wheels for the interpreter $(1).
+describe = import platform as p; \
+  print(" ".join([p.python_implementation(), p.python_version(), "on", p.system(), p.machine()]))
+check_python = found=$$($(1) -c '$(describe)'); \
+  case "$$found" in \
+    "CPython 3.1"[1-3].*) exit 0;; \
+    *"Darwin x86_64") newest=3.13;; \
+    "CPython 3.1"[45].*) exit 0;; \
+    *) newest=3.15;; \
+  esac; \
+  echo "$(1) is $${found:-not a working Python}; make needs CPython 3.11 to $$newest." \
+    "Name one, as in: make PYTHON=python3.13 $(MAKECMDGOALS)" >&2; \
+  exit 1
+
+# .venv is made anew unless its last install ended, its Python fits, and its pip runs from there.
+is_sound = test ! -e .venv/unfinished \
+  && ($(call check_python,.venv/bin/python)) \
+  && .venv/bin/pip --version | grep -F "$$(cd .venv && pwd -P)/"
+ifeq ($(shell ($(is_sound)) 2>/dev/null),)
+.PHONY: .venv/pyvenv.cfg
+endif
+
+.venv/pyvenv.cfg:
+	rm -rf .venv
+	@$(call check_python,$(PYTHON))
 	$(PYTHON) -m venv .venv
