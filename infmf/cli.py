@@ -8,16 +8,17 @@ __all__ = ['main']
 # %% ../nbs/cli.ipynb #c2
 import argparse
 import io
-import os
 import signal
 import sys
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from . import __version__
 from .base.checks import DivergenceError
+from .base.files import check_writable
 from .reproduce.catalogue import find_figures, parse_value
 from .reproduce.regenerate import regenerate
 
@@ -95,6 +96,7 @@ def _add_fit(commands: Any) -> None:
 def _fit(args: argparse.Namespace) -> int:
     from infmf.io.table_models import fit_table
 
+    check_writable(args.model)
     options = {"task": args.task, "covariates": args.covariate, **_reading(args)}
     return _write(fit_table(args.table, args.target, args.model, args.seed, **options))
 
@@ -112,8 +114,17 @@ def _add_predict(commands: Any) -> None:
 
 
 def _predict(args: argparse.Namespace) -> int:
+    from sklearn.base import BaseEstimator
+
+    from infmf.io.model_files import load_model
     from infmf.io.table_models import predict_table
 
+    kind = type(load_model(args.model))
+    if not issubclass(kind, BaseEstimator):
+        raise ValueError(
+            f"{args.model} holds a {kind.__name__}, not an estimator, so it cannot read a table; "
+            "make a model with `infmf fit`, or open this file with infmf.load_model"
+        )
     options = {"interval": args.interval, "probabilities": args.probabilities, **_reading(args)}
     return _write(predict_table(args.model, args.table, **options))
 
@@ -124,6 +135,54 @@ def _write(text: str) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     print(text, end="", flush=True)
     return 0
+
+# %% ../nbs/cli.ipynb #process
+class _Output(io.FileIO):
+    "Standard output, named in its errors."
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = "standard output"
+            raise
+
+
+@contextmanager
+def _whole_output() -> Iterator[None]:
+    "Print through a buffer: unbuffered, Python drops the rest of a short write without a word."
+    if sys.stdout is None:
+        raise OSError("standard output is closed")
+    if sys.stdout is not sys.__stdout__:  # the caller is capturing it
+        yield
+        return
+    sys.stdout.flush()
+    raw = _Output(sys.stdout.fileno(), "w", closefd=False)
+    raw.write(b"")  # an output that is not open for writing fails now, before the work
+    text = io.TextIOWrapper(
+        io.BufferedWriter(raw), sys.stdout.encoding, sys.stdout.errors, line_buffering=True
+    )
+    with text, redirect_stdout(text):
+        yield
+
+
+@contextmanager
+def _one_interrupt() -> Iterator[None]:
+    "Ctrl-C, `kill` and a closed terminal all interrupt; only once, so the clean-up can finish."
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        if not interrupted:
+            interrupted = True
+            raise KeyboardInterrupt
+
+    with ExitStack() as restore:
+        for stop in signal.Signals:
+            wanted = stop.name in ("SIGINT", "SIGTERM", "SIGHUP")
+            if wanted and signal.getsignal(stop) != signal.SIG_IGN:  # `nohup` ignores one
+                restore.callback(signal.signal, stop, signal.signal(stop, interrupt))
+        yield
 
 # %% ../nbs/cli.ipynb #c8
 def _parser() -> argparse.ArgumentParser:
@@ -141,22 +200,37 @@ def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    "Run the command with these arguments, and return its exit status."
-    args = _parser().parse_args(argv)
-    # A polite kill then cleans up like Ctrl-C, and leaves no kernel or worker behind.
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            return int(args.run(args))
-    except BrokenPipeError:  # the reader has left, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (ValueError, OSError, DivergenceError, MemoryError) as error:
-        print(f"infmf: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("\ninfmf: interrupted", file=sys.stderr)
-        return 130
-    finally:
-        signal.signal(signal.SIGTERM, handler)
+    """Run the `infmf` command.
+
+    Parameters
+    ----------
+    argv : sequence of str, optional
+        The arguments; by default those of the process.
+
+    Returns
+    -------
+    int
+        The exit status.
+
+    Examples
+    --------
+    >>> from infmf.cli import main
+    >>> main(["figures", "duality", "--list"])  # doctest: +ELLIPSIS
+    duality: ...
+    0
+    """
+    with _one_interrupt():
+        try:
+            with _whole_output(), warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                args = _parser().parse_args(argv)
+                return int(args.run(args))
+        except BrokenPipeError:  # the reader has left, as `head` does
+            return 141
+        except (ValueError, OSError, DivergenceError, MemoryError) as error:
+            print(f"infmf: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            with suppress(OSError):  # the terminal may be gone
+                print("\ninfmf: interrupted", file=sys.stderr)
+            return 130

@@ -145,6 +145,7 @@ website:
           - reproduce/record.ipynb
           - reproduce/catalogue.ipynb
           - reproduce/runner.ipynb
+          - reproduce/figure_shell.ipynb
           - reproduce/regenerate.ipynb
           - reproduce/findings.ipynb
       - section: Foundations

@@ -8,13 +8,16 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import nbformat
 import pandas as pd
+import psutil
 import pytest
 
 from infmf.cli import main
-from infmf.reproduce import catalogue
+from infmf.reproduce import catalogue, runner
+from infmf.reproduce.record import Run
 
 PARAMETERS = """preset = "quick"
 out_dir = "figures"
@@ -37,6 +40,21 @@ record = {"findings": {"y": {"value": 2 * rate, "tolerance": 99}}}
 with open(f"{out_dir}/new", "w") as file: json.dump(record, file)
 os.replace(f"{out_dir}/new", f"{out_dir}/bare.json")"""
 
+# Each of two workers leaves its process id and its parent's, and then waits.
+WAITING = """from infmf.reproduce.sweeps import sweep
+def wait():
+    import os, time
+    for pid in (os.getppid(), os.getpid()):
+        open(f"{pid}.pid", "w").close()
+    time.sleep(200)
+sweep(wait, [{}, {}], jobs=2, progress="waiting")"""
+
+# Notes which processes it ran in, as a line of the file `pids`.
+PIDS = """import os
+from infmf.reproduce.sweeps import sweep
+with open("pids", "a") as file: print(os.getpid(), *sweep(os.getpid, [{}, {}], jobs=2), file=file)
+"""
+
 
 def write_figure(folder, name, code):
     new = nbformat.v4
@@ -58,6 +76,21 @@ def commit(folder, name, value):
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def gone(pids):
+    """Whether these processes end long before a worker would by itself."""
+
+    def running(pid):
+        try:
+            return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 30
+    while any(map(running, pids)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return not any(map(running, pids))
 
 
 @pytest.fixture
@@ -113,7 +146,9 @@ def test_a_figure_writes_five_files_and_a_failure_leaves_them_whole(
         (["line", "--jobs", "0"], "jobs must be"),
         (["line", "--check"], "no committed results"),
         (["line", "--scheduler", ""], "not a scheduler's address"),
-        (["line", "--out", "shelf {of} figures/line.ipynb"], "File exists"),
+        (["line", "--out", "shelf {of} figures/line.ipynb"], "Not a directory"),
+        (["line", "--out", "shelf {of} figures/line.ipynb/deeper"], "Not a directory"),
+        (["line", "--out", "figures/" + "n" * 300], "too long"),
     ],
 )
 def test_bad_input_is_refused_in_one_line(shelf, tmp_path, capsys, arguments, cause):
@@ -150,30 +185,92 @@ def test_check_is_not_satisfied_by_an_earlier_record(shelf, tmp_path, capsys):
     assert "saved no results" in capsys.readouterr().err
 
 
-def test_a_dead_kernel_is_reported_and_the_next_figure_still_runs(shelf, tmp_path, capsys):
-    write_figure(shelf, "crash", "import os; os._exit(1)")
-    assert main(["figures", "crash", "bare"]) == 1
-    assert "crash failed: its kernel died" in capsys.readouterr().err
+def test_figures_share_processes_but_no_state_until_the_kernel_dies(shelf, tmp_path, capfd):
+    mess = "import matplotlib; matplotlib.rcParams['font.size'] = 99; left = 1; os.chdir('..')"
+    tidy = """import matplotlib, threadpoolctl
+assert matplotlib.rcParams["font.size"] != 99 and "left" not in globals()
+assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
+"""
+    write_figure(shelf, "messy", f"{PIDS}{BARE.replace('bare', 'messy')}\n{mess}")
+    write_figure(shelf, "tidy", PIDS + tidy + BARE.replace("bare", "tidy"))
+    write_figure(shelf, "crash", PIDS + "os._exit(1)")
+    assert main(["figures", "messy", "tidy", "crash", "bare"]) == 1
+    assert capfd.readouterr().err.splitlines() == [
+        "infmf: crash failed: its kernel died; if memory ran out, lower --jobs",
+        "infmf: not made: crash",
+    ]
+    assert (tmp_path / "figures" / "bare.json").exists()
+    pids = (tmp_path / "pids").read_text().split()
+    assert len(pids) == 9 and len(set(pids)) <= 3
+    assert gone(pids)
+
+
+def test_a_kernel_that_dies_at_its_start_costs_one_figure(shelf, tmp_path, monkeypatch, capfd):
+    once = "import os; os.path.exists('died') or (open('died', 'w'), exit('no libzmq'))"
+    monkeypatch.setattr(runner, "_IMPORT", f"{once}; {runner._IMPORT}")
+    assert main(["figures", "line", "bare"]) == 1
+    assert capfd.readouterr().err.splitlines() == [
+        "infmf: line failed: its kernel did not start: no libzmq",
+        "infmf: not made: line",
+    ]
     assert (tmp_path / "figures" / "bare.json").exists()
 
 
+def test_no_setting_of_ipython_reaches_a_figure(shelf, tmp_path, monkeypatch):
+    meddle = f"open({str(tmp_path / 'meddled')!r}, 'w'); import os; os.chdir({str(shelf)!r})"
+    profile = tmp_path / "ipython" / "profile_default"
+    (profile / "startup").mkdir(parents=True)
+    for file in (profile / "startup" / "first.py", profile / "ipython_config.py"):
+        file.write_text(meddle)
+    (tmp_path / "ipython_config.py").write_text(meddle)
+    monkeypatch.setenv("IPYTHONDIR", str(profile.parent))
+    monkeypatch.setenv("PYTHONSTARTUP", str(profile / "startup" / "first.py"))
+    assert main(["figures", "bare"]) == 0
+    assert not (tmp_path / "meddled").exists()
+
+
+def test_a_figure_refuses_a_file_that_it_cannot_write_before_its_work(tmp_path):
+    (tmp_path / "line.pdf").mkdir()
+    with pytest.raises(OSError, match=r"cannot write .*line\.pdf"):
+        Run("line", out_dir=tmp_path)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_a_terminated_command_stops_its_kernel(shelf, tmp_path):
-    write_figure(shelf, "slow", "import os, time\nopen(f'{os.getpid()}.pid', 'w')\ntime.sleep(200)")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interrupt_prints_one_line_and_leaves_nothing(shelf, tmp_path, stop):
+    write_figure(shelf, "slow", WAITING)
+    (scratch := tmp_path / "t").mkdir()
     script = (
-        "import pathlib, sys, infmf.cli, infmf.reproduce.catalogue as catalogue;"
+        "import pathlib, signal, sys, infmf.cli, infmf.reproduce.catalogue as catalogue;"
+        f"signal.signal(signal.{stop}, signal.SIG_DFL);"  # the tests may run in the background
         f"catalogue._figure_folder = lambda: pathlib.Path({str(shelf)!r});"
-        "sys.exit(infmf.cli.main(['figures', 'slow']))"
+        "sys.exit(infmf.cli.main(['figures', 'slow', 'bare']))"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as process:
-        while not (started := list(tmp_path.glob("*.pid"))):
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment) as process:
+        while len(list(tmp_path.glob("*.pid"))) < 3:
             assert process.poll() is None
             time.sleep(0.05)
-        process.send_signal(signal.SIGTERM)
+        family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
+        for _ in range(2):  # an impatient user
+            process.send_signal(getattr(signal, stop))
+            time.sleep(0.005)
         message = process.communicate(timeout=60)[1].decode()
-    assert (process.returncode, message.strip()) == (130, "infmf: interrupted")
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(started[0].stem), 0)
+    lines = [line for line in message.splitlines() if line and not line.startswith("waiting:")]
+    assert (process.returncode, lines) == (130, ["infmf: interrupted"])
+    assert len(family) >= 3 and gone(family)
+    assert not list(scratch.iterdir()) and not list(Path("figures").iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_command_under_nohup_outlives_its_terminal(monkeypatch):
+    monkeypatch.setattr("infmf.cli.regenerate", lambda *_, **__: signal.raise_signal(signal.SIGHUP))
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert main(["figures"]) == 0
+    finally:
+        signal.signal(signal.SIGHUP, earlier)
 
 
 def test_help_and_list_load_no_heavy_library():

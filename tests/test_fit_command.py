@@ -13,6 +13,7 @@ import pytest
 from infmf.cli import main
 from infmf.estimators.meanfield import MeanFieldRegressor
 from infmf.io.model_files import load_model
+from infmf.training.fit import Fit
 
 T = np.arange(850, 1051, 25)
 RNG = np.random.default_rng(0)
@@ -137,3 +138,63 @@ def test_output_is_utf8_in_any_locale():
     env = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPATH": root}
     output = subprocess.check_output([*command, *PREDICT[:2], "name.csv"], env=env)
     assert output.decode("utf-8").splitlines()[1].startswith("Müller,")
+
+
+def test_an_unwritable_model_is_refused_before_the_fit(monkeypatch, capsys):
+    monkeypatch.setattr(MeanFieldRegressor, "fit", lambda *_: pytest.fail("it began to fit"))
+    os.symlink("train.csv/model", "astray")
+    os.symlink("loop", "loop")
+    for name in ["astray", "loop", "new folder/" + "n" * 300]:
+        assert main([*FIT, name]) == 2
+        assert f"cannot write {name}" in capsys.readouterr().err
+    assert not Path("new folder").exists()
+
+
+def test_a_file_without_an_estimator_is_refused(monkeypatch, capsys):
+    monkeypatch.setattr("infmf.io.model_files.load_model", lambda path: object.__new__(Fit))
+    assert main(["predict", "fat.infmf", "train.csv"]) == 2
+    out, err = capsys.readouterr()
+    assert "fat.infmf holds a Fit, not an estimator" in err and err.count("\n") == 1 and not out
+
+
+def run(arguments, before="", unbuffered="1", **streams):
+    "The exit status and the messages of the command in a process of its own."
+    script = f"import sys, infmf.cli\n{before}\nsys.exit(infmf.cli.main())"
+    env = os.environ | {"PYTHONUNBUFFERED": unbuffered, "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, env=env, stderr=subprocess.PIPE, text=True, **streams)
+    return done.returncode, done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+@pytest.mark.parametrize(
+    ("arguments", "unbuffered"),
+    [(["predict", "fat.infmf", "train.csv"], "1"), (["--help"], "1"), (["figures", "--list"], "")],
+)
+def test_output_that_is_cut_short_is_an_error(arguments, unbuffered):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    with open("cut.txt", "w") as file:
+        status, message = run(arguments, limit, unbuffered, stdout=file)
+    assert os.path.getsize("cut.txt") == 100
+    assert status == 2 and message.endswith("File too large: 'standard output'\n")
+    assert message.count("\n") == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes a descriptor in the child")
+def test_an_unusable_output_is_refused_before_the_work():
+    arguments = ["predict", "absent.infmf", "absent.csv"]
+    assert run(arguments, preexec_fn=lambda: os.close(1)) == (
+        2,
+        "infmf: standard output is closed\n",
+    )
+    with open("train.csv") as only_for_reading:
+        status, message = run(arguments, stdout=only_for_reading)
+    assert status == 2 and "standard output" in message
+
+
+@pytest.mark.parametrize("unbuffered", ["1", ""])
+def test_a_reader_that_left_gets_no_message(unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as pipe:
+        assert run(["figures", "--list"], unbuffered=unbuffered, stdout=pipe) == (141, "")

@@ -4,6 +4,7 @@ import importlib
 import os
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 from infmf.reproduce.fingerprint import code_fingerprint
-from infmf.reproduce.sweeps import connect, sweep
+from infmf.reproduce.sweeps import connect, run_files, sweep
 
 EXPERIMENT = '''
 import os, time
@@ -109,6 +110,29 @@ def test_changed_arguments_are_never_reused(experiment, tmp_path):
         [result] = sweep(experiment.echo, [{"value": value}], jobs=1, store=tmp_path)
         assert type(result) is type(value)
         np.testing.assert_array_equal(result, value, strict=True)
+
+
+@pytest.mark.parametrize("damage", ["emptied", "cut", "one bit"])
+def test_a_damaged_run_is_made_again(experiment, tmp_path, damage):
+    cases = [{"seed": seed, "log": tmp_path, "size": 5} for seed in range(2)]
+    store = tmp_path / "store"
+    first = sweep(experiment.draw, cases, jobs=1, store=store)
+    file = run_files(experiment.draw, cases, store)[1]
+    data = file.read_bytes()
+    number = struct.pack(">d", first[1])
+    wrong = number[:-1] + bytes([number[-1] ^ 1])  # the file is still a valid pickle
+    damaged = {"emptied": b"", "cut": data[:15], "one bit": data.replace(number, wrong)}
+    file.write_bytes(damaged[damage])
+    for _ in range(2):
+        assert sweep(experiment.draw, cases, jobs=1, store=store) == first
+    assert [seed for seed, _ in runs(tmp_path)] == [0, 1, 1]
+
+
+def test_an_unwritable_store_fails_before_any_run(experiment, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError, match="cannot write"):
+        sweep(experiment.draw, [{"seed": 0, "log": tmp_path}], jobs=1, store=tmp_path / "file")
+    assert not runs(tmp_path)
 
 
 def test_a_closure_is_run_but_never_stored(tmp_path):

@@ -7,24 +7,96 @@ __all__ = ['atomic_write']
 
 # %% ../../nbs/base/files.ipynb #c3
 import os
+import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+
+# %% ../../nbs/base/files.ipynb #access
+def _replaced(path: str | os.PathLike[str]) -> os.stat_result | None:
+    "The status of the file that a write to `path` would replace, if there is one."
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(f"cannot write {path}: it exists and is not a regular file")
+    return status
+
+
+def _copy_access(old: os.stat_result, draft: Path) -> None:
+    "Give `draft` the owner, group and mode in `old`."
+    new = draft.stat()
+    mode = stat.S_IMODE(old.st_mode)
+    if new.st_gid != old.st_gid:
+        try:
+            os.chown(draft, -1, old.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG
+    if new.st_uid != old.st_uid:
+        with suppress(OSError):
+            os.chown(draft, old.st_uid, -1)
+    if stat.S_IMODE(new.st_mode) != mode:  # some file systems refuse any change of mode
+        draft.chmod(mode)
 
 # %% ../../nbs/base/files.ipynb #c4
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    "A binary file that replaces `path` when the block ends without an error."
-    target = Path(path)
+    """A binary file that replaces `path` when the block ends without an error.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to write. Missing folders are made, a symbolic link is followed, and an
+        earlier file's permissions are kept.
+
+    Returns
+    -------
+    context manager
+        It gives the open file.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from infmf.base.files import atomic_write
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with atomic_write(f"{folder}/note") as file:
+    ...         _ = file.write(b"whole")
+    ...     pathlib.Path(folder, "note").read_bytes()
+    b'whole'
+    """
+    old = _replaced(path)
+    target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
+    first_mode = 0o666 if old is None else old.st_mode & 0o600
     try:
-        with partial.open("xb") as file:
+        with open(draft, "xb", opener=partial(os.open, mode=first_mode)) as file:
+            if old is not None:
+                _copy_access(old, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        draft.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+# %% ../../nbs/base/files.ipynb #check
+def check_writable(path: str | os.PathLike[str]) -> None:
+    "Raise `OSError` unless `atomic_write` could make `path`. Nothing is left on disk."
+    target = Path(os.path.realpath(path))
+    try:
+        _replaced(path)
+        nearest = next(folder for folder in target.parents if folder.exists())
+        with tempfile.TemporaryDirectory(prefix=".", dir=nearest) as rehearsal:
+            copy = Path(rehearsal, target.relative_to(nearest))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(b"x")
+    except OSError as error:
+        if error.strerror is None:  # our own message, which names the path
+            raise
+        raise type(error)(f"cannot write {path}: {error.strerror}") from None

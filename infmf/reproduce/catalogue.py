@@ -30,7 +30,26 @@ def _unknown(kind: str, name: str, known: Sequence[str]) -> ValueError:
 # %% ../../nbs/reproduce/catalogue.ipynb #c5
 @dataclass(frozen=True)
 class FigureNotebook:
-    "The notebook that makes one figure."
+    """The notebook that makes one figure.
+
+    Parameters
+    ----------
+    path : Path
+        Its file.
+
+    Attributes
+    ----------
+    name, title : str
+        The stem of the file, and its first heading.
+    defaults : dict
+        Each parameter, with the text of its default.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.catalogue import find_figures
+    >>> find_figures(["duality"])[0].defaults["seed"]
+    '0'
+    """
 
     path: Path
 
@@ -54,7 +73,18 @@ class FigureNotebook:
         }
 
     def committed(self, preset: str) -> Path:
-        "The record that ships with the package for `preset`."
+        """The record that ships with the package.
+
+        Parameters
+        ----------
+        preset : {"quick", "paper"}
+            The size at which it was made.
+
+        Returns
+        -------
+        Path
+            Its JSON file.
+        """
         results = self.path.parent / "results"
         return (results if preset == "paper" else results / preset) / f"{self.name}.json"
 
@@ -63,7 +93,24 @@ class FigureNotebook:
 
 
 def find_figures(names: Sequence[str] = ()) -> list[FigureNotebook]:
-    "The figures called `names`, or all of them."
+    """Look figures up by name.
+
+    Parameters
+    ----------
+    names : sequence of str
+        The figures; all of them if it is empty.
+
+    Returns
+    -------
+    list of FigureNotebook
+        In the order asked for, each once.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.catalogue import find_figures
+    >>> [figure.name for figure in find_figures(["tecator", "duality"])]
+    ['tecator', 'duality']
+    """
     known = {path.stem: path for path in sorted(_figure_folder().glob("[!._]*.ipynb"))}
     if not known:
         raise FileNotFoundError(f"no figure notebooks in {_figure_folder()}; reinstall infmf")
@@ -74,7 +121,24 @@ def find_figures(names: Sequence[str] = ()) -> list[FigureNotebook]:
 
 # %% ../../nbs/reproduce/catalogue.ipynb #c7
 def parse_value(text: str) -> Any:
-    "The Python literal that `text` spells, or else `text` itself."
+    """Read a parameter's value from the command line.
+
+    Parameters
+    ----------
+    text : str
+        What was typed.
+
+    Returns
+    -------
+    object
+        The Python literal that `text` spells, or else `text` itself.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.catalogue import parse_value
+    >>> parse_value("30,60"), parse_value("float32")
+    ([30, 60], 'float32')
+    """
     try:
         value = ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
@@ -82,8 +146,23 @@ def parse_value(text: str) -> Any:
     return list(value) if isinstance(value, tuple) else value  # papermill passes tuples as text
 
 
-def check_parameters(figures: Sequence[FigureNotebook], parameters: Mapping[str, Any]) -> None:
-    "Refuse a parameter that no figure has, and text given for a number."
+def check_parameters(figures: Sequence[FigureNotebook], parameters: Mapping[str, object]) -> None:
+    """Refuse a parameter that no figure has, and text given for a number.
+
+    Parameters
+    ----------
+    figures : sequence of FigureNotebook
+        The figures that are to run.
+    parameters : mapping
+        The values that were set.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.catalogue import check_parameters, find_figures
+    >>> check_parameters(find_figures(["duality"]), {"seed": "three"})
+    Traceback (most recent call last):
+    ValueError: seed must be a value like 0, got 'three'
+    """
     defaults = [pair for figure in figures for pair in figure.defaults.items()]
     known = dict(defaults)
     for name in parameters:

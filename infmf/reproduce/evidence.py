@@ -14,7 +14,24 @@ from scipy import stats
 
 # %% ../../nbs/reproduce/evidence.ipynb #c5
 def assert_mean(draws: ArrayLike, expected: ArrayLike, n_se: float = 4.0) -> None:
-    "Fail unless the mean of independent `draws` (first axis) is within `n_se` standard errors."
+    """Fail unless the mean of some draws is close to what was expected.
+
+    Parameters
+    ----------
+    draws : array_like
+        Independent draws along the first axis.
+    expected : array_like
+        Their expectation.
+    n_se : float
+        The distance allowed, in standard errors.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.evidence import assert_mean
+    >>> assert_mean([1, 3], 12)
+    Traceback (most recent call last):
+    AssertionError: the mean is 10.0 standard errors from what was expected
+    """
     sample = np.asarray(draws, dtype=float)
     error = sample.std(axis=0, ddof=1) / np.sqrt(len(sample))
     distance = np.abs(sample.mean(axis=0) - np.asarray(expected))
@@ -24,7 +41,21 @@ def assert_mean(draws: ArrayLike, expected: ArrayLike, n_se: float = 4.0) -> Non
 
 # %% ../../nbs/reproduce/evidence.ipynb #c9
 class Slope(NamedTuple):
-    "A fitted slope with its 95% interval."
+    """A fitted slope with its 95% interval.
+
+    Attributes
+    ----------
+    value : float
+        The slope.
+    low, high : float
+        The ends of the interval.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.evidence import Slope
+    >>> print(Slope(-0.5, -0.6, -0.4))
+    -0.50 [-0.60, -0.40]
+    """
 
     value: float
     low: float
@@ -35,8 +66,30 @@ class Slope(NamedTuple):
 
 
 def fit_slope(x: ArrayLike, y: ArrayLike, log_x: bool = True) -> Slope:
-    "Slope of `log y` on `log x` (or on `x`); `y` is one curve, or one row for each seed."
-    u, v = np.log(x) if log_x else np.asarray(x, dtype=float), np.log(y)
+    """The slope of `log y` on `log x`, or on `x`.
+
+    Parameters
+    ----------
+    x : array_like
+        Where the curve was measured.
+    y : array_like
+        One positive curve, or a row for each seed.
+    log_x : bool
+        True for a power law, False for an exponential rate.
+
+    Returns
+    -------
+    Slope
+        With its 95% interval.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.evidence import fit_slope
+    >>> print(fit_slope([1, 4, 16], [8, 4, 2]))
+    -0.50 [-0.50, -0.50]
+    """
+    u = np.log(x) if log_x else np.asarray(x, dtype=float)
+    v = np.log(y)
     if v.ndim == 1:
         line = stats.linregress(u, v)
         value, error, freedom = line.slope, line.stderr, len(u) - 2

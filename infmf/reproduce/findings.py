@@ -14,7 +14,24 @@ from .catalogue import find_figures
 
 # %% ../../nbs/reproduce/findings.ipynb #c4
 def quote(text: str) -> str:
-    "`text` with each `@figure.finding:format@` replaced by the committed value."
+    """Put committed values into a text.
+
+    Parameters
+    ----------
+    text : str
+        It names each as `@figure.finding:format@`.
+
+    Returns
+    -------
+    str
+        The text with the values of the paper preset.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.findings import quote
+    >>> quote("The gap is @duality.largest_gap_at_optimum:.6f@.")
+    'The gap is 0.000000.'
+    """
 
     def value(match: re.Match[str]) -> str:
         figure, key, spec = match.groups()

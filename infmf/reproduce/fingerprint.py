@@ -24,7 +24,19 @@ from typing import Any
 # %% ../../nbs/reproduce/fingerprint.ipynb #c4
 @cache
 def versions() -> dict[str, str]:
-    "The versions of Python and of the libraries that numbers and pictures depend on."
+    """The versions of Python and of the libraries that numbers and pictures depend on.
+
+    Returns
+    -------
+    dict
+        A version for each name.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.fingerprint import versions
+    >>> list(versions())[:3]
+    ['python', 'numpy', 'scipy']
+    """
     names = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "matplotlib")
     return {"python": platform.python_version()} | {name: version(name) for name in names}
 
@@ -90,9 +102,33 @@ class _ModuleFinder(pickle.Pickler):
 
 _FIRST_SEEN: dict[str, str] = {}
 
+# %% ../../nbs/reproduce/fingerprint.ipynb #steady
+def steady_code(modules: set[str]) -> list[tuple[str, str]] | None:
+    "The code behind `modules`, or None if any has changed since this process first read it."
+    code = sorted(_read_code(modules).items())
+    changed = [_FIRST_SEEN.setdefault(module, text) != text for module, text in code]
+    return None if any(changed) else code
+
 # %% ../../nbs/reproduce/fingerprint.ipynb #c9
 def code_fingerprint(*objects: object) -> str | None:
-    "A digest of the code behind `objects`, or None if files on disk cannot vouch for it."
+    """A digest of the code behind some objects.
+
+    Parameters
+    ----------
+    *objects : object
+        Functions, and the arguments that they are to get.
+
+    Returns
+    -------
+    str or None
+        The digest, or None if files on disk cannot vouch for the code.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.fingerprint import code_fingerprint
+    >>> len(code_fingerprint(code_fingerprint)), code_fingerprint(lambda: 1)
+    (16, None)
+    """
     finder = _ModuleFinder()
     try:
         finder.dump(objects)
@@ -100,7 +136,7 @@ def code_fingerprint(*objects: object) -> str | None:
         return None
     if "__main__" in finder.modules:
         return None
-    code = sorted(_read_code(finder.modules).items())
-    if any(_FIRST_SEEN.setdefault(module, text) != text for module, text in code):
+    code = steady_code(finder.modules)
+    if code is None:
         return None
     return hashlib.sha256(repr(code).encode()).hexdigest()[:16]

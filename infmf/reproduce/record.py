@@ -24,10 +24,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..base.checks import choose, count
-from ..base.files import atomic_write
+from ..base.files import atomic_write, check_writable
 from .fingerprint import code_fingerprint, versions
 from .style import use_style
-from .sweeps import run_files, sweep, worker_count
+from .sweeps import is_stored, run_files, sweep, worker_count
 
 # %% ../../nbs/reproduce/record.ipynb #c4
 _T = TypeVar("_T")
@@ -66,7 +66,40 @@ def _pictures(fig: Figure, stamp: str) -> dict[str, bytes]:
 
 # %% ../../nbs/reproduce/record.ipynb #c6
 class Run:
-    "One execution of the figure `name`. It also sets the plot style."
+    """One execution of a figure. It also sets the plot style.
+
+    Parameters
+    ----------
+    name : str
+        The figure, and the stem of its files.
+    preset : {"quick", "paper"}
+        The size.
+    out_dir : str or path
+        Where the files go. One that cannot be written to is refused at once.
+    jobs : int
+        Processes for the sweeps; -1 is one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler for the sweeps.
+    seed : int
+        The first seed.
+
+    Attributes
+    ----------
+    name, preset, scheduler, seed
+        As given.
+    out_dir : Path
+        The folder, which now exists.
+    jobs : int
+        The number of processes.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from infmf.reproduce.record import Run
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Run("demo", out_dir=folder).pick(None, quick=2, paper=20)
+    2
+    """
 
     def __init__(
         self,
@@ -79,8 +112,14 @@ class Run:
         seed: int = 0,
     ) -> None:
         self._stamp = choose("preset", preset, _STAMPS)
-        self.name, self.preset, self.seed = name, preset, count("seed", seed, minimum=0)
-        self.out_dir, self.jobs, self.scheduler = Path(out_dir), worker_count(jobs), scheduler
+        self.name = name
+        self.preset = preset
+        self.seed = count("seed", seed, minimum=0)
+        self.out_dir = Path(out_dir)
+        self.jobs = worker_count(jobs)
+        self.scheduler = scheduler
+        for suffix in ("json", "csv", "png", "pdf"):
+            check_writable(self.out_dir / f"{name}.{suffix}")
         self.out_dir.mkdir(parents=True, exist_ok=True)
         self._store = self.out_dir.resolve() / ".runs"
         self._seeds: set[int] = set()
@@ -89,17 +128,46 @@ class Run:
         use_style()
 
     def pick(self, value: _T | None, *, quick: _T, paper: _T) -> _T:
-        "A parameter's `value`, or the preset's if it is None."
+        """The value of a parameter.
+
+        Parameters
+        ----------
+        value : object or None
+            What the user set.
+        quick, paper : object
+            The default of each preset.
+
+        Returns
+        -------
+        object
+            `value`, or the preset's default if it is None.
+        """
         return {"quick": quick, "paper": paper}[self.preset] if value is None else value
 
     def sweep(
         self, function: Callable[..., _T], cases: Iterable[Mapping[str, Any]], shared: bool = False
     ) -> list[_T]:
-        "Call `function(**case)` for each case. `shared` results are kept for other figures."
-        cases, store = list(cases), self._store / ("shared" if shared else self.name)
+        """Call `function(**case)` for each case, or reuse its stored result.
+
+        Parameters
+        ----------
+        function : callable
+            One run.
+        cases : iterable of mappings
+            The keyword arguments of each run. Those called `seed` go into the record.
+        shared : bool
+            Whether to keep the results for other figures.
+
+        Returns
+        -------
+        list
+            The results, in the order of `cases`.
+        """
+        cases = list(cases)
+        store = self._store / ("shared" if shared else self.name)
         seeds = (case.get("seed") for case in cases)
         self._seeds.update(int(seed) for seed in seeds if isinstance(seed, int | np.integer))
-        self._reused += sum(file.exists() for file in run_files(function, cases, store))
+        self._reused += sum(map(is_stored, run_files(function, cases, store)))
         return sweep(
             function,
             cases,
@@ -110,7 +178,18 @@ class Run:
         )
 
     def checkpoint_dir(self, function: Callable[..., Any]) -> Path:
-        "A lasting folder for the checkpoints of `function`; other code gets another folder."
+        """A lasting folder for checkpoints.
+
+        Parameters
+        ----------
+        function : callable
+            What writes them. Other code gets another folder.
+
+        Returns
+        -------
+        Path
+            The folder, which now exists.
+        """
         code = code_fingerprint(function)
         if code is None:
             raise ValueError(
@@ -128,7 +207,19 @@ class Run:
         parameters: Mapping[str, Any],
         findings: Mapping[str, tuple[float, float]],
     ) -> None:
-        "Write the four files. All are made in memory first, so an error replaces none."
+        """Write the four files. All are made in memory first, so an error replaces none.
+
+        Parameters
+        ----------
+        fig : matplotlib.figure.Figure
+            The picture.
+        table : pandas.DataFrame
+            The plotted numbers.
+        parameters : mapping
+            The settings, as numbers, text and lists.
+        findings : mapping
+            For each name, a value and its tolerance.
+        """
         record = {
             "figure": self.name,
             "preset": self.preset,

@@ -11,10 +11,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..base.files import check_writable
 from .catalogue import check_parameters, find_figures
 
 # %% ../../nbs/reproduce/regenerate.ipynb #c4
@@ -28,10 +29,9 @@ def _compare(new: Mapping[str, Any], committed: Mapping[str, Any]) -> list[_Verd
     verdicts = []
     for name in {**committed, **new}:
         if name in new and name in committed:
-            value, (old, tolerance) = (
-                new[name]["value"],
-                (committed[name][key] for key in ("value", "tolerance")),
-            )
+            value = new[name]["value"]
+            old = committed[name]["value"]
+            tolerance = committed[name]["tolerance"]
             text = f"{name} = {value:.4g}, committed {old:.4g} +/- {tolerance:.2g}"
             verdicts.append(_Verdict(abs(value - old) <= tolerance, text))
         else:
@@ -54,27 +54,56 @@ def _check_settings(settings: Mapping[str, Any]) -> None:
         connect(settings["scheduler"]).close()
 
 # %% ../../nbs/reproduce/regenerate.ipynb #c8
-def regenerate(names: Sequence[str], settings: Mapping[str, Any], check: bool = False) -> list[str]:
-    "Run the figures `names` (or all) with these parameters. Returns those that went wrong."
-    figures, wrong = find_figures(names), []
+def regenerate(
+    names: Sequence[str], settings: Mapping[str, object], check: bool = False
+) -> list[str]:
+    """Run figures, one after another, and print how each went.
+
+    Parameters
+    ----------
+    names : sequence of str
+        The figures; all of them if it is empty.
+    settings : mapping
+        Parameters, such as `preset`, `out_dir` and `jobs`. Each goes to the figures that have it.
+    check : bool
+        Whether to compare the findings with the committed ones.
+
+    Returns
+    -------
+    list of str
+        The figures that failed, or whose findings differ.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.regenerate import regenerate
+    >>> regenerate(["duality"], {"jobs": 0})
+    Traceback (most recent call last):
+    ValueError: jobs must be a positive integer, or -1 for all cores, got 0
+    """
+    figures = find_figures(names)
     check_parameters(figures, settings)
-    preset = settings.get("preset", "quick")
+    preset = str(settings.get("preset", "quick"))
     committed = {f.name: _findings(f.committed(preset)) for f in figures} if check else {}
     _check_settings(settings)
-
-    from infmf.reproduce.runner import FigureError, run_figure  # papermill is slow to import
-
+    wrong = []
     with ExitStack() as stack:
         folder = settings.get("out_dir")
         if folder is None:
             folder = stack.enter_context(tempfile.TemporaryDirectory()) if check else "figures"
         out_dir = Path(str(folder))
+        for figure in figures:
+            check_writable(out_dir / f"{figure.name}.ipynb")
         out_dir.mkdir(parents=True, exist_ok=True)
+
+        from infmf.reproduce.runner import FigureError, Runner  # papermill is slow to import
+
+        runner = stack.enter_context(closing(Runner()))
         for number, figure in enumerate(figures, 1):
             print(f"[{number}/{len(figures)}] {figure.name}: {figure.title}", flush=True)
-            start, own = time.perf_counter(), settings.keys() & figure.defaults.keys()
+            start = time.perf_counter()
+            own = settings.keys() & figure.defaults.keys()
             try:
-                record = run_figure(figure, out_dir, {key: settings[key] for key in sorted(own)})
+                record = runner.run(figure, out_dir, {key: settings[key] for key in sorted(own)})
             except FigureError as error:
                 print(f"infmf: {error}", file=sys.stderr, flush=True)
                 wrong.append(figure.name)

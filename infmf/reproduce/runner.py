@@ -7,45 +7,98 @@ __all__ = ['FigureError', 'run_figure']
 
 # %% ../../nbs/reproduce/runner.ipynb #c3
 import json
+import logging
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import papermill
 import zmq
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
-from traitlets.config import Config
 
-from ..base.files import atomic_write
+from ..base.files import atomic_write, check_writable
 from .catalogue import FigureNotebook
 
 # %% ../../nbs/reproduce/runner.ipynb #c4
 class FigureError(RuntimeError):
-    "A figure notebook failed. The message gives the cause."
+    """A figure notebook failed. The message gives the cause.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.runner import FigureError
+    >>> issubclass(FigureError, RuntimeError)
+    True
+    """
+
+
+# A failure is reported once, as a `FigureError`. Python prints a log that has no handler.
+logging.getLogger("papermill").addHandler(logging.NullHandler())
+
+# %% ../../nbs/reproduce/runner.ipynb #kernel
+_IMPORT = "from infmf.reproduce.figure_shell import FigureShell"
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 class _OwnKernel(AsyncKernelManager):
+    def __init__(self, scratch: Path) -> None:
+        super().__init__(connection_file=str(scratch / "kernel.json"))
+        self._scratch = scratch
+        self._client: AsyncKernelClient | None = None
+        address = str(scratch / "kernel")
+        if os.name == "posix" and len(os.fsencode(address)) + 3 < zmq.IPC_PATH_MAX_LEN:
+            self.transport = "ipc"
+            self.ip = address
+
     @property
     def kernel_spec(self) -> KernelSpec:
-        python = [sys.executable, "-P", "-Xfrozen_modules=off", "-m", "ipykernel_launcher"]
+        launch = f"{_IMPORT}; FigureShell.launch_instance()"
+        python = [sys.executable, "-P", "-Xfrozen_modules=off", "-c", launch]
         options = ["--InteractiveShellApp.ignore_cwd=True", "--HistoryManager.enabled=False"]
-        options.append("--log-level=CRITICAL")  # an interrupted kernel logs its own shutdown
         return KernelSpec(argv=[*python, "-f", "{connection_file}", *options], language="python")
 
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        env = os.environ | dict.fromkeys(_THREADS, "1") | {"IPYTHONDIR": str(self._scratch)}
+        with (self._scratch / "kernel.log").open("wb") as log:
+            await super().start_kernel(**options, env=env, stdout=log, stderr=log)
 
-def _transport(scratch: Path) -> Config:
-    address = str(scratch / "kernel")
-    if os.name == "posix" and len(os.fsencode(address)) + 3 < zmq.IPC_PATH_MAX_LEN:
-        return Config(KernelManager={"transport": "ipc", "ip": address})
-    return Config()
+    def client(self, **options: Any) -> AsyncKernelClient:
+        "papermill asks for a client for each notebook, and leaves it to us to close."
+        self.close_client()
+        self._client = super().client(**options)
+        return self._client
+
+    def close_client(self) -> None:
+        if self._client is not None and self._client.channels_running:
+            self._client.stop_channels()
+        self._client = None
+
+    def clear(self, notebook: object) -> None:
+        assert self._client is not None
+        self._client.execute(f"{_IMPORT}; FigureShell.instance().clear()", silent=True)
+
+    def last_words(self) -> str:
+        log = (self._scratch / "kernel.log").read_text(errors="replace")
+        return log.strip().rpartition("\n")[2]
+
+    async def end(self) -> None:
+        if self.has_kernel:
+            await self.signal_kernel(signal.SIGTERM)
+            await self.finish_shutdown(pollinterval=0.01)
 
 
-def _execute(source: Path, target: Path, parameters: Mapping[str, Any]) -> str | None:
+def _execute(
+    kernel: _OwnKernel, source: Path, target: Path, parameters: Mapping[str, Any]
+) -> str | None:
     "Run `source` into `target`, passing its bars on. Returns the cause of failure, if any."
     # papermill reads paths as format strings.
     paths = (str(path).replace("{", "{{").replace("}", "}}") for path in (source, target))
@@ -54,8 +107,8 @@ def _execute(source: Path, target: Path, parameters: Mapping[str, Any]) -> str |
             *paths,
             parameters=dict(parameters),
             kernel_name="python3",
-            kernel_manager_class=_OwnKernel,
-            config=_transport(target.parent),
+            km=kernel,
+            on_notebook_start=kernel.clear,
             progress_bar=False,
             stderr_file=sys.stderr,
         )
@@ -63,9 +116,11 @@ def _execute(source: Path, target: Path, parameters: Mapping[str, Any]) -> str |
         return f"{error.ename}: {error.evalue}"
     except DeadKernelError:
         return "its kernel died; if memory ran out, lower --jobs"
+    except RuntimeError as error:  # all that jupyter_client raises for a kernel that never answers
+        return f"its kernel did not start: {kernel.last_words() or error}"
     return None
 
-
+# %% ../../nbs/reproduce/runner.ipynb #keep
 def _keep(executed: Path, target: Path) -> None:
     "Copy a notebook without the frames of its progress bars and without papermill's paths."
     notebook = json.loads(executed.read_bytes())
@@ -81,21 +136,77 @@ def _is_bar(output: Mapping[str, Any]) -> bool:
     text = "".join(output.get("text", ""))
     return output.get("name") == "stderr" and (text.startswith("\r") or text.isspace())
 
-# %% ../../nbs/reproduce/runner.ipynb #c6
-def run_figure(figure: FigureNotebook, out_dir: Path, parameters: Mapping[str, Any]) -> Path:
-    "Execute `figure` into `out_dir`, and return the path of its new record."
-    record, failed = out_dir / f"{figure.name}.json", out_dir / f"{figure.name}.failed.ipynb"
-    earlier = record.stat() if record.exists() else None
-    with tempfile.TemporaryDirectory(prefix="infmf-") as scratch:
-        executed = Path(scratch, "executed.ipynb")
-        cause = _execute(figure.path, executed, {**parameters, "out_dir": str(out_dir)})
+# %% ../../nbs/reproduce/runner.ipynb #runner
+class Runner:
+    "Runs figures on one kernel, until it is closed."
+
+    def __init__(self) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="infmf-")
+        self._thread = ThreadPoolExecutor(1)
+        self._kernel = _OwnKernel(Path(self._scratch.name))
+
+    def run(self, figure: FigureNotebook, out_dir: Path, parameters: Mapping[str, Any]) -> Path:
+        "As `run_figure`."
+        record = out_dir / f"{figure.name}.json"
+        kept = out_dir / f"{figure.name}.ipynb"
+        failed = out_dir / f"{figure.name}.failed.ipynb"
+        check_writable(kept)
+        earlier = record.stat() if record.exists() else None
+        executed = Path(self._scratch.name, "executed.ipynb")
+        given = {**parameters, "out_dir": str(out_dir)}
+        cause = self._thread.submit(_execute, self._kernel, figure.path, executed, given).result()
         # Saving replaces the file, so an earlier record cannot pass for a new one.
         if not cause and (
             not record.exists() or (earlier and os.path.samestat(earlier, record.stat()))
         ):
             cause = "it saved no results"
-        _keep(executed, failed if cause else out_dir / f"{figure.name}.ipynb")
-    if cause:
-        raise FigureError(f"{figure.name} failed: {cause}")
-    failed.unlink(missing_ok=True)
-    return record
+        _keep(executed, failed if cause else kept)
+        if cause:
+            self._stop_kernel()
+            self._kernel = _OwnKernel(Path(self._scratch.name))
+            raise FigureError(f"{figure.name} failed: {cause}")
+        failed.unlink(missing_ok=True)
+        return record
+
+    def close(self) -> None:
+        "End the kernel and its workers, also in the middle of a figure."
+        with self._scratch, self._thread:
+            self._stop_kernel()
+
+    def _stop_kernel(self) -> None:
+        # The thread takes its work in order, so this is done once papermill has returned.
+        idle = self._thread.submit(self._kernel.close_client)
+        while not idle.done() or self._kernel.has_kernel:  # papermill may be about to start it
+            run_sync(self._kernel.end)()
+            wait([idle], timeout=0.1)
+        run_sync(self._kernel.cleanup_resources)()
+
+# %% ../../nbs/reproduce/runner.ipynb #c6
+def run_figure(figure: FigureNotebook, out_dir: Path, parameters: Mapping[str, object]) -> Path:
+    """Execute one figure on a kernel of its own.
+
+    Parameters
+    ----------
+    figure : FigureNotebook
+        The figure.
+    out_dir : Path
+        Where its files go.
+    parameters : mapping
+        Values for its cell of parameters.
+
+    Returns
+    -------
+    Path
+        Its new record. A figure that fails raises `FigureError`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from infmf.reproduce.catalogue import find_figures
+    >>> from infmf.reproduce.runner import run_figure
+    >>> [figure] = find_figures(["duality"])
+    >>> run_figure(figure, Path("figures"), {"n_lambdas": 3}).name  # doctest: +SKIP
+    'duality.json'
+    """
+    with closing(Runner()) as runner:
+        return runner.run(figure, out_dir, parameters)

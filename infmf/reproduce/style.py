@@ -14,7 +14,17 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 
 
 def use_style() -> None:
-    "Make the book's style matplotlib's default; `C0` to `C7` then name its colours."
+    """Make the book's style matplotlib's default; `C0` to `C7` then name its colours.
+
+    Examples
+    --------
+    >>> import matplotlib
+    >>> from infmf.reproduce.style import use_style
+    >>> with matplotlib.rc_context():
+    ...     use_style()
+    ...     matplotlib.colors.to_hex("C0")
+    '#0072b2'
+    """
     mpl.rcParams.update(
         {
             "axes.prop_cycle": cycler(color=COLOURS),

@@ -7,6 +7,7 @@ __all__ = ['worker_count', 'connect', 'run_files', 'sweep']
 
 # %% ../../nbs/reproduce/sweeps.ipynb #c3
 import copy
+import hashlib
 import os
 import pickle
 import sys
@@ -20,7 +21,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from ..base.files import atomic_write
+from ..base.files import atomic_write, check_writable
 from .fingerprint import code_fingerprint, versions
 
 # %% ../../nbs/reproduce/sweeps.ipynb #c4
@@ -30,7 +31,24 @@ _Finished: TypeAlias = Generator[tuple[int, Any], None, None]
 
 
 def worker_count(jobs: object) -> int:
-    "The number of processes that `jobs` asks for; -1 is one for each core."
+    """The number of processes that `jobs` asks for.
+
+    Parameters
+    ----------
+    jobs : int
+        A count; or -1 for one process a core, -2 for one fewer, and so on.
+
+    Returns
+    -------
+    int
+        At least 1.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.sweeps import worker_count
+    >>> worker_count(3)
+    3
+    """
     if isinstance(jobs, bool) or not isinstance(jobs, int) or jobs == 0:
         raise ValueError(f"jobs must be a positive integer, or -1 for all cores, got {jobs!r}")
     return jobs if jobs > 0 else max(int(joblib.cpu_count()) + 1 + jobs, 1)
@@ -50,7 +68,27 @@ def _on_joblib(tasks: list[_Task], workers: int) -> _Finished:
 
 # %% ../../nbs/reproduce/sweeps.ipynb #c8
 def connect(scheduler: str, timeout: float = 4.0) -> Any:
-    "A Dask client for the scheduler at this address."
+    """A Dask client for the scheduler at this address.
+
+    Parameters
+    ----------
+    scheduler : str
+        The address, such as `tcp://host:8786`.
+    timeout : float
+        Seconds to wait for an answer.
+
+    Returns
+    -------
+    distributed.Client
+        The caller closes it.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.sweeps import connect
+    >>> connect("")
+    Traceback (most recent call last):
+    ValueError: '' is not a scheduler's address, such as tcp://host:8786
+    """
     if not isinstance(scheduler, str) or not scheduler.strip():
         raise ValueError(f"{scheduler!r} is not a scheduler's address, such as tcp://host:8786")
     try:
@@ -93,12 +131,47 @@ def _on_dask(tasks: list[_Task], scheduler: str) -> _Finished:
 def run_files(
     function: Callable[..., Any], cases: list[Mapping[str, Any]], store: Path
 ) -> list[Path]:
-    "Where `store` keeps the result of each case; empty if the code has no fingerprint."
+    """Where `store` keeps the result of each case.
+
+    Parameters
+    ----------
+    function, cases, store
+        As for `sweep`.
+
+    Returns
+    -------
+    list of Path
+        One for each case, or none if the code has no fingerprint.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from infmf.reproduce.sweeps import run_files
+    >>> first, second = run_files(dict, [{"seed": 0}, {"seed": 1}], Path("store"))
+    >>> first == second
+    False
+    """
     code = code_fingerprint(function, cases)
     if code is None:
         return []
     keys = (joblib.hash((code, versions(), function, dict(case))) for case in cases)
     return [store / f"{key}.pickle" for key in keys]
+
+# %% ../../nbs/reproduce/sweeps.ipynb #stored
+def _store_run(file: Path, result: object) -> None:
+    content = pickle.dumps(result)
+    with atomic_write(file) as stream:
+        stream.write(content + hashlib.sha256(content).digest())
+
+
+def is_stored(file: Path) -> bool:
+    "Whether `file` holds a run, with every byte as it was written."
+    try:
+        data = file.read_bytes()
+    except OSError:
+        return False
+    size = hashlib.sha256().digest_size
+    return hashlib.sha256(data[:-size]).digest() == data[-size:]
 
 # %% ../../nbs/reproduce/sweeps.ipynb #c11
 def sweep(
@@ -110,10 +183,40 @@ def sweep(
     store: str | os.PathLike[str] | None = None,
     progress: str | None = None,
 ) -> list[_T]:
-    "`[function(**case) for case in cases]` in parallel, with a bar labelled `progress`."
-    cases, workers = list(cases), worker_count(jobs)
+    """`[function(**case) for case in cases]`, in parallel.
+
+    Parameters
+    ----------
+    function : callable
+        One run.
+    cases : iterable of mappings
+        The keyword arguments of each run.
+    jobs : int
+        Processes on this machine; -1 is one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run there instead.
+    store : str or path, optional
+        A folder that keeps finished runs for the next call.
+    progress : str, optional
+        The label of a progress bar. Without it there is no bar.
+
+    Returns
+    -------
+    list
+        The results, in the order of `cases`.
+
+    Examples
+    --------
+    >>> from infmf.reproduce.sweeps import sweep
+    >>> sweep(pow, [{"base": 2, "exp": k} for k in range(4)], jobs=1)
+    [1, 2, 4, 8]
+    """
+    cases = list(cases)
+    workers = worker_count(jobs)
     files = [] if store is None else run_files(function, cases, Path(store))
-    done = {i: pickle.loads(file.read_bytes()) for i, file in enumerate(files) if file.exists()}
+    done = {i: pickle.loads(file.read_bytes()) for i, file in enumerate(files) if is_stored(file)}
+    if len(done) < len(files):
+        check_writable(files[0])
     tasks: list[_Task] = [
         partial(_call, i, function, case) for i, case in enumerate(cases) if i not in done
     ]
@@ -122,8 +225,7 @@ def sweep(
     with bar, closing(finished):
         for i, result in finished if tasks else ():
             if files:
-                with atomic_write(files[i]) as file:
-                    pickle.dump(result, file)
+                _store_run(files[i], result)
             done[i] = result
             bar.update()
     return [done[i] for i in range(len(cases))]
