@@ -151,11 +151,11 @@ class _Output(io.FileIO):
 @contextmanager
 def _whole_output() -> Iterator[None]:
     "Print through a buffer: unbuffered, Python drops the rest of a short write without a word."
-    if sys.stdout is None:
-        raise OSError("standard output is closed")
     if sys.stdout is not sys.__stdout__:  # the caller is capturing it
         yield
         return
+    if sys.stdout is None:
+        raise OSError("standard output is closed")
     sys.stdout.flush()
     raw = _Output(sys.stdout.fileno(), "w", closefd=False)
     raw.write(b"")  # an output that is not open for writing fails now, before the work

@@ -190,6 +190,8 @@ def test_figures_share_processes_but_no_state_until_the_kernel_dies(shelf, tmp_p
     tidy = """import matplotlib, threadpoolctl
 assert matplotlib.rcParams["font.size"] != 99 and "left" not in globals()
 assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
+from infmf.reproduce.fingerprint import _FIRST_SEEN
+assert "infmf.reproduce.sweeps" in _FIRST_SEEN  # so an edit of it would now void stored runs
 """
     write_figure(shelf, "messy", f"{PIDS}{BARE.replace('bare', 'messy')}\n{mess}")
     write_figure(shelf, "tidy", PIDS + tidy + BARE.replace("bare", "tidy"))

@@ -29,6 +29,7 @@ class FigureShell(IPKernelApp):
 
     def clear(self) -> None:
         "Forget the last figure's names, folder and plot style. Imports and workers stay."
+        assert self.shell is not None
         self.shell.reset()
         os.chdir(self._folder)
         if matplotlib := sys.modules.get("matplotlib"):

@@ -71,7 +71,7 @@ class _OwnKernel(AsyncKernelManager):
         with (self._scratch / "kernel.log").open("wb") as log:
             await super().start_kernel(**options, env=env, stdout=log, stderr=log)
 
-    def client(self, **options: Any) -> AsyncKernelClient:
+    def client(self, **options: Any) -> AsyncKernelClient:  # type: ignore[override]
         "papermill asks for a client for each notebook, and leaves it to us to close."
         self.close_client()
         self._client = super().client(**options)
