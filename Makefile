@@ -1,6 +1,7 @@
 # Each target sets up what it needs in .venv. Pass options on with ARGS, as in
 #   make figures ARGS="teacher_student --preset paper"
 PYTHON ?= python3
+USER_PATH := $(PATH)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: figures test docs benchmarks sync lint
@@ -9,7 +10,7 @@ figures: .venv/has-base
 	.venv/bin/infmf figures $(ARGS)
 
 test: .venv/has-dev
-	.venv/bin/nbdev_test
+	.venv/bin/nbdev_test $(FLAGS:%=--flags %)
 	.venv/bin/pytest $(ARGS)
 
 docs: .venv/has-dev
@@ -27,11 +28,13 @@ lint: .venv/has-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
+# The "compat" mode puts the clone on the path, where editors and mypy can find the types.
+INSTALL = install --quiet --no-compile --constraint constraints.txt --config-settings editable_mode=compat
 .venv/has-dev: EXTRAS = [dev,cluster]
 .venv/has-bench: EXTRAS = [bench]
 .venv/has-%: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	@touch .venv/unfinished
-	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
+	.venv/bin/pip $(INSTALL) --editable ".$(EXTRAS)"
 	@rm -f .venv/unfinished
 	@touch $@
 
@@ -58,6 +61,6 @@ ifeq ($(shell ($(is_sound)) 2>/dev/null),)
 endif
 
 .venv/pyvenv.cfg:
+	@PATH="$(USER_PATH)"; $(call check_python,$(PYTHON))
 	rm -rf .venv
-	@$(call check_python,$(PYTHON))
 	$(PYTHON) -m venv .venv

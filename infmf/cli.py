@@ -114,17 +114,8 @@ def _add_predict(commands: Any) -> None:
 
 
 def _predict(args: argparse.Namespace) -> int:
-    from sklearn.base import BaseEstimator
-
-    from infmf.io.model_files import load_model
     from infmf.io.table_models import predict_table
 
-    kind = type(load_model(args.model))
-    if not issubclass(kind, BaseEstimator):
-        raise ValueError(
-            f"{args.model} holds a {kind.__name__}, not an estimator, so it cannot read a table; "
-            "make a model with `infmf fit`, or open this file with infmf.load_model"
-        )
     options = {"interval": args.interval, "probabilities": args.probabilities, **_reading(args)}
     return _write(predict_table(args.model, args.table, **options))
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +14,6 @@ import pytest
 from infmf.cli import main
 from infmf.estimators.meanfield import MeanFieldRegressor
 from infmf.io.model_files import load_model
-from infmf.training.fit import Fit
 
 T = np.arange(850, 1051, 25)
 RNG = np.random.default_rng(0)
@@ -150,11 +150,11 @@ def test_an_unwritable_model_is_refused_before_the_fit(monkeypatch, capsys):
     assert not Path("new folder").exists()
 
 
-def test_a_file_without_an_estimator_is_refused(monkeypatch, capsys):
-    monkeypatch.setattr("infmf.io.model_files.load_model", lambda path: object.__new__(Fit))
-    assert main(["predict", "fat.infmf", "train.csv"]) == 2
+def test_a_file_without_an_estimator_is_refused(capsys):
+    shutil.copy(Path(__file__).with_name("data") / "fit_v2.infmf", "fit.infmf")
+    assert main(["predict", "fit.infmf", "train.csv"]) == 2
     out, err = capsys.readouterr()
-    assert "fat.infmf holds a Fit, not an estimator" in err and err.count("\n") == 1 and not out
+    assert "fit.infmf holds a Fit, not an estimator" in err and err.count("\n") == 1 and not out
 
 
 def run(arguments, before="", unbuffered="1", **streams):

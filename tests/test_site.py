@@ -1,5 +1,6 @@
 """The built site, as a reader without a network sees it. Run `make docs`, then `pytest -m site`."""
 
+import os
 import shutil
 
 import pytest
@@ -95,9 +96,10 @@ def test_library_code_is_shown_once(visit):
     ],
 )
 def test_a_planted_fault_is_found(browser, tmp_path, kinds, html):
-    site = shutil.copytree(SITE, tmp_path / "site")
+    site = shutil.copytree(SITE, tmp_path / "site", copy_function=os.symlink)
     page = site / "space" / "gaussian.html"
     clean = page.read_text(encoding="utf-8")
+    page.unlink()
     # A second server of our own stands for the other host.
     with serve(site) as elsewhere:
         planted = f'<div id="planted">{html.replace("ELSEWHERE/", elsewhere)}</div></main>'

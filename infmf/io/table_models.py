@@ -89,6 +89,11 @@ def predict_table(
 ) -> str:
     "CSV text with the identifiers of the file at `path`, and a `prediction` for each row."
     model = load_model(model_path)
+    if not isinstance(model, MeanFieldRegressor | MeanFieldClassifier):
+        raise ValueError(
+            f"{model_path} holds a Fit, not an estimator, so it cannot read a table; "
+            "make a model with `infmf fit`, or open this file with infmf.load_model"
+        )
     if not hasattr(model, "curves_"):
         raise ValueError(f"{model_path} was fitted to a Gram matrix, so it cannot read curves")
     if isinstance(model, MeanFieldClassifier) and interval is not None:
