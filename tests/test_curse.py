@@ -172,7 +172,7 @@ def test_progress_is_shown_only_on_request(capsys):
         ({"times": [2, 1]}, "increasing"),
         ({"inputs": lambda rng, n, d: np.ones((d, n))}, "must have shape"),
         ({"inputs": "gaussian"}, "inputs must be"),
-        ({"activation": np.tanh}, "LipschitzActivation"),
+        ({"activation": np.tanh}, "needs its derivative"),
         ({"integrator": 0.1}, "integrator must be"),
         ({"dtype": np.float16}, "float32 or float64"),
     ],

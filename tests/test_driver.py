@@ -151,7 +151,11 @@ def test_a_fit_comes_back_whole(sampler, tmp_path):
     problem = small_problem(activation="sine")
     problem.outer_activation = "sigmoid"
     problem.dtype = np.float32
-    options = {"n_particles": 9, "output": "average", "monitor": lambda *_: {"note": "ok"}}
+    options = {
+        "n_particles": 9,
+        "output": "average",
+        "monitor": lambda _, g: {"note": "ok", "g": g},
+    }
     fit = run(infmf.psdca, 4, problem, sampler=sampler, **options)
     infmf.save_model(fit, tmp_path / "fit")
     loaded = infmf.load_model(tmp_path / "fit")

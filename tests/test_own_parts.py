@@ -12,6 +12,7 @@ from scipy.special import entr, erf, expit, softmax
 import infmf
 from infmf.model.activations import ACTIVATIONS
 from infmf.model.potential import NetworkPotential
+from infmf.theory.psdca_rate import contraction
 
 X = np.random.default_rng(3).standard_normal((9, 1))
 Y = 0.8 * np.sin(2 * X[:, 0]) + 0.3 * np.abs(X[:, 0]) + 3 * np.eye(9)[0]
@@ -106,6 +107,36 @@ def test_the_error_of_large_neurons_is_that_of_their_spread(train):
     assert optimum.train_prediction == pytest.approx(exact, abs=1e-3)
     spread = problem.network(optimum.measure.sample(4000, rng=0)).features(X).std(axis=0)
     assert np.all(np.abs(train(problem, rng=0).predict(X) - exact) < 2 * spread / np.sqrt(1000))
+
+
+class Poisson(infmf.Loss):
+    """Counts with mean 2 + z. It is negative, and makes no sense below z = -2."""
+
+    smoothness = 30.0
+
+    def value(self, z, y):
+        return z + 2 - y * np.log(z + 2) - 50
+
+    def derivative(self, z, y):
+        return 1 - y / (z + 2)
+
+    def conjugate(self, g, y):
+        z = y / (1 - g) - 2
+        return g * z - self.value(z, y)
+
+
+def test_a_loss_need_only_be_sound_where_predictions_fall():
+    problem = make(2 + np.tanh(Y), loss=Poisson())
+    exact = quadrature(np.tanh, np.tanh, lambda f, y: 1 - (2 + np.tanh(y)) / (f + 2), 0.05)
+    assert infmf.exact_optimum(problem).train_prediction == pytest.approx(exact, abs=1e-5)
+    assert infmf.psdca(problem, rng=0).predict(X) == pytest.approx(exact, abs=0.03)
+
+
+def test_an_optimum_does_not_follow_its_problem():
+    problem = make()
+    optimum = infmf.exact_optimum(problem)
+    problem.lambda2 = 1
+    assert optimum.predict(X) == pytest.approx(optimum.train_prediction, abs=1e-5)
 
 
 def test_a_gram_matrix_takes_own_parts():
@@ -235,6 +266,7 @@ def test_truncating_and_pickling_keep_the_parts():
     ("call", "cause"),
     [
         (lambda: make(loss=LogCosh), "an instance"),
+        (lambda: contraction(make(activation="relu")), "needs a known bound"),
         (lambda: make(activation=np.tanh), "needs its derivative"),
         (lambda: make(loss=type("Vague", (LogCosh,), {"smoothness": None})()), "smoothness of"),
         (lambda: infmf.Activation("relu", np.sign), "two functions"),

@@ -115,8 +115,8 @@ def test_a_diverging_run_names_the_setting(method):
         ({"lambda1": 0}, "lambda1 must be a positive"),
         ({"lambda2": float("nan")}, "lambda2 must be a positive"),
         ({"loss": "smoothed_hinge"}, r"labels -1 and \+1"),
-        ({"loss": "huber"}, "unknown loss"),
-        ({"activation": "relu"}, "unknown activation"),
+        ({"loss": "absolute"}, "unknown loss"),
+        ({"activation": "swish"}, "unknown activation"),
         ({"dtype": int}, "float32 or float64"),
     ],
 )

@@ -87,10 +87,11 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, Activation | Sampler):
         raise ValueError(
             f"a model file holds no code, and {value!r:.60} is not built in; "
-            "use pickle for a fit with an activation or a sampler of your own"
+            "keep such a fit with pickle, which needs functions and classes defined in a module"
         )
     if isinstance(value, pd.DataFrame):
-        return {"frame": _encode(list(value.items()), arrays)}
+        columns = [(k, list(v) if v.dtype == object else v) for k, v in value.items()]
+        return {"frame": _encode(columns, arrays)}
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int | float):

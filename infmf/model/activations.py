@@ -9,7 +9,8 @@ __all__ = ['Elementwise', 'Scalar', 'ACTIVATIONS', 'Facts', 'Activation', 'facts
 # %% ../../nbs/model/activations.ipynb #c3
 import math
 from collections.abc import Callable
-from functools import partial, wraps
+from dataclasses import dataclass
+from functools import wraps
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -228,18 +229,28 @@ def scalar_form(activation: Activation) -> Scalar | None:
     return known.scalar if (known := facts(activation)) else None
 
 # %% ../../nbs/model/activations.ipynb #c14
-def _scaled(function: Elementwise, offset: float, gain: float, rate: float, u: Array) -> Array:
-    return np.asarray(offset + gain * np.asarray(function(rate * u)))
+@dataclass(frozen=True)
+class _Scaled:
+    function: Elementwise
+    offset: float
+    gain: float
+    rate: float
+
+    def __call__(self, u: Array) -> Array:
+        return np.asarray(self.offset + self.gain * np.asarray(self.function(self.rate * u)))
+
+
+vars(ACTIVATIONS["tanh"]).update(offset=0.0, gain=1.0, rate=1.0)
+vars(ACTIVATIONS["sigmoid"]).update(offset=0.5, gain=0.5, rate=0.5)
 
 
 def _scaled_tanh_state(name: str, offset: float, gain: float, rate: float) -> dict[str, Any]:
-    for known, constants in ("tanh", (0, 1, 1)), ("sigmoid", (0.5, 0.5, 0.5)):
-        if (name, (offset, gain, rate)) == (known, constants):
-            return vars(ACTIVATIONS[known])
-    value = partial(_scaled, np.tanh, offset, gain, rate)
-    slope = partial(_scaled, _tanh_slope, 0.0, gain * rate, rate)
-    bound = max(abs(offset) + abs(gain), abs(gain * rate), 4 * abs(gain) * rate**2 / math.sqrt(27))
     given = {"name": name, "offset": offset, "gain": gain, "rate": rate}
+    if name in ACTIVATIONS and given.items() <= vars(ACTIVATIONS[name]).items():
+        return vars(ACTIVATIONS[name])
+    value = _Scaled(np.tanh, offset, gain, rate)
+    slope = _Scaled(_tanh_slope, 0.0, gain * rate, rate)
+    bound = max(abs(offset) + abs(gain), abs(gain * rate), 4 * abs(gain) * rate**2 / math.sqrt(27))
     return given | {"_functions": (value, slope), "_facts": Facts(bound, None, like_tanh=True)}
 
 

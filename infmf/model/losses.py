@@ -221,14 +221,15 @@ def check_loss(loss: Loss, targets: Array) -> None:
     quotient = (loss.value(z + h, y) - loss.value(z - h, y)) / (2 * h)
     bend = (loss.derivative(z + h, y) - loss.derivative(z - h, y)) / (2 * h)
     slack = 1e-3 * (h * limit + np.abs(slope).max())
-    wrong_conjugate = np.abs(value + conjugate - slope * z) > slack + 1e-6 * np.abs(value)
+    equal = np.abs(value + conjugate - slope * z) <= slack + 1e-6 * np.abs(value)
+    # Where the slope stands still, at the edge of its range, rounding may leave the domain.
+    excused = ~np.isfinite(conjugate) & (bend < 1e-6 * limit)
     faults = {
         "is not finite": ~np.isfinite(value + slope),
         "has a derivative that does not match its value": abs(slope - quotient) > slack + h * limit,
         "is not convex": bend < -1e-3 * limit,
         f"bends more than its smoothness, {limit:g}, allows": bend > 1.01 * limit,
-        # At the edge of its domain, rounding can make a right conjugate infinite.
-        "has a conjugate that does not match its value": wrong_conjugate & np.isfinite(conjugate),
+        "has a conjugate that does not match its value": ~(equal | excused),
     }
     for fault, where in faults.items():
         if where.any():

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from ..base.checks import Array, count, finite_array, positive
-from ..model.duality import neuron_bound
+from ..model.duality import known_bound
 from ..model.problem import Problem
 from .complexity import log_confidence
 
@@ -19,7 +19,7 @@ from .complexity import log_confidence
 def weight_moments(problem: Problem, dual: Array) -> Array:
     "The lemma's bound on the root mean square of each inner weight under `p[dual]`."
     c = np.abs(finite_array("dual", dual, 1)) / (problem.n * problem.lambda2)
-    steepest, variance = neuron_bound(problem) * c @ np.abs(problem.x), problem.prior.variance
+    steepest, variance = known_bound(problem) * c @ np.abs(problem.x), problem.prior.variance
     return np.asarray(np.sqrt(variance[1:]) + steepest * variance[1:])
 
 
@@ -36,5 +36,5 @@ def particle_bound(
     m = float(problem.spectrum.norm(weight_moments(problem, dual), -1 - gamma))
     spread = 2 * positive("radius", radius) * m
     deviation = math.sqrt(2 * (math.log(2) + log_confidence(delta)))
-    scale = neuron_bound(problem) / math.sqrt(count("n_particles", n_particles))
+    scale = known_bound(problem) / math.sqrt(count("n_particles", n_particles))
     return scale * (spread + deviation)

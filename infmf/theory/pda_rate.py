@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.checks import Array
-from ..model.duality import neuron_bound
+from ..model.duality import known_bound
 from ..model.network import Network
 from ..model.potential import NetworkPotential
 from ..model.problem import Problem
@@ -28,7 +28,7 @@ from ..training.quadrature import Quadrature, grid_optimum
 # %% ../../nbs/theory/pda_rate.ipynb #c4
 def pda_bound(problem: Problem, kl: float, n_steps: ArrayLike, squared_error: ArrayLike) -> Array:
     "Theorem 4(a), for a comparator of divergence `kl` and a weighted mean `e_t^2`."
-    t, size = np.asarray(n_steps, dtype=float), slope_bound(problem) * neuron_bound(problem)
+    t, size = np.asarray(n_steps, dtype=float), slope_bound(problem) * known_bound(problem)
     regret = 2 * (problem.lambda2 * kl + size**2 / problem.lambda2) / t + 4 * size / (t * (t + 3))
     return np.asarray(regret + problem.loss.smoothness / 2 * np.asarray(squared_error))
 

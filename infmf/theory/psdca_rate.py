@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.checks import Array, Seed, count
-from ..model.duality import neuron_bound
+from ..model.duality import known_bound
 from ..model.problem import Problem
 from ..sampling.interface import Sampler
 from .assumptions import slope_bound
@@ -24,7 +24,7 @@ from ..training.quadrature import GridMeasure, Quadrature
 # %% ../../nbs/theory/psdca_rate.ipynb #c4
 def contraction(problem: Problem) -> float:
     "`rho`, the share of the dual's shortfall that one exact step is sure to remove, on average."
-    return 1 / (problem.n + problem.loss.smoothness * neuron_bound(problem) ** 2 / problem.lambda2)
+    return 1 / (problem.n + problem.loss.smoothness * known_bound(problem) ** 2 / problem.lambda2)
 
 
 def psdca_bound(problem: Problem, first_gap: float, steps: ArrayLike, sigma: float = 0.0) -> Array:
@@ -52,7 +52,7 @@ def exact_gaps(grid: Quadrature, n_steps: int, seed: Seed, kappa: float | None =
     "The gap after 0, 1, ..., `n_steps` steps with exact expectations."
     problem = grid.problem
     if kappa is None:
-        kappa = problem.n * problem.lambda2 / neuron_bound(problem) ** 2
+        kappa = problem.n * problem.lambda2 / known_bound(problem) ** 2
     measure, gaps = grid.gibbs(np.zeros(problem.n)), []
     for i in np.random.default_rng(seed).integers(problem.n, size=n_steps + 1):
         gaps.append(problem.gap(measure.dual, measure.train_prediction))

@@ -60,12 +60,13 @@ def _compilable(loss: Loss, f: Array, y: Array) -> tuple[_Slopes, Array]:
         settings = np.tile(list(vars(loss).values()), (len(y), 1))
         return vars(type(loss))["_scalar"].__func__, np.column_stack([y, settings])
     z = np.add.outer(f, _OFFSETS)
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         table = np.reshape(loss.derivative(z.ravel(), np.repeat(y, len(_OFFSETS))), z.shape)
-    # Where the formula overflows, far out, the last finite value stands in.
+    # Far out a formula may overflow or stop being convex. The last sound value then stands in.
     table = np.where(np.isfinite(table), table, np.nan)
-    table = np.fmax.accumulate(table, axis=1)
-    table = np.fmin.accumulate(table[:, ::-1], axis=1)[:, ::-1]
+    centre = len(_OFFSETS) // 2
+    table[:, centre:] = np.fmax.accumulate(table[:, centre:], axis=1)
+    table[:, centre::-1] = np.fmin.accumulate(table[:, centre::-1], axis=1)
     return _interpolated, np.column_stack([f, table])
 
 

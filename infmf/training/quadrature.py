@@ -171,7 +171,7 @@ def grid_optimum(grid: Quadrature, start: ArrayLike | None = None) -> GridMeasur
             inside = np.isfinite(problem.loss.conjugate(measure.dual, problem.y))
             return measure if inside.all() else grid.gibbs(np.where(inside, measure.dual, slope))
         step = _newton_step(measure, residual)
-        ceiling = measure.objective + 1e-13 * (1 + problem.lambda2 + measure.objective)
+        ceiling = measure.objective + 1e-13 * (1 + problem.lambda2 + abs(measure.objective))
         for halvings in range(30):
             trial = grid.gibbs(measure.dual + step / 2**halvings)
             if trial.objective <= ceiling:
@@ -220,6 +220,7 @@ class ExactOptimum:
     _at_worst = 0.0
 
     def __init__(self, problem: Problem, tolerance: float | None) -> None:
+        problem = copy(problem)  # `predict` must not follow a later change of its settings
         self.tolerance = positive("tolerance", 1e-6 if tolerance is None else tolerance)
         if tolerance is None and neuron_bound(problem) == math.inf:
             self._at_worst = 1e-3
