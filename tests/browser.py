@@ -56,6 +56,13 @@ class _Handler(SimpleHTTPRequestHandler):
         inside = path.startswith("/book/")
         return super().translate_path(path.removeprefix("/book")) if inside else ""
 
+    def end_headers(self):
+        # The browser then refuses other hosts itself. Routing requests would turn its cache off.
+        allowed = "'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+        self.send_header("Content-Security-Policy", f"default-src {allowed}")
+        self.send_header("Cache-Control", "max-age=600")
+        super().end_headers()
+
     def log_message(self, *args):
         pass
 
@@ -85,20 +92,19 @@ def chromium():
             browser.close()
 
 
-def offline_page(browser, base, report):
-    """A tab that loads only from `base`, and calls `report(fault, detail)` on what goes wrong."""
+def offline_page(browser, report):
+    """A tab for the pages of `serve`, which calls `report(fault, detail)` on what goes wrong."""
 
-    def refuse(route):
-        report("other host", route.request.url)
-        route.abort()
+    def logged(message):
+        if "Content Security Policy" in message.text:
+            report("other host", message.text)
 
     def answered(response):
         if not response.ok and not response.url.endswith("/favicon.ico"):
             report("missing file", response.url)
 
     page = browser.new_page(viewport={"width": 1440, "height": 1000})
-    origin = urljoin(base, "/")
-    page.route(re.compile(f"^(?!{re.escape(origin)})"), refuse)
+    page.on("console", logged)
     page.on("response", answered)
     page.on("pageerror", lambda error: report("script error", error.message))
     return page
@@ -132,7 +138,7 @@ def find_faults(browser, folder, names=None):
         faults[kind] += [f"{name}: {detail}" for detail in details]
 
     with serve(folder) as base:
-        page = offline_page(browser, base, report)
+        page = offline_page(browser, report)
         for name in names:
             page.goto(base + name)
             seen = surveys[name] = page.evaluate(SURVEY)

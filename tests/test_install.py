@@ -77,15 +77,20 @@ def test_environment_has_its_own_copy_and_no_development_tools(scripts, tmp_path
     assert not {"nbdev", "fastcore", "pytest"} & {package["name"] for package in listed}
 
 
-def test_teacher_student(origin, scripts, tmp_path):
-    options = {"wheel": [], "git": ["-p", "n_seeds", "2"]}[origin]
-    run(scripts / "infmf", "figures", "teacher_student", *options, cwd=tmp_path)
+def test_the_figure_has_ten_seeds_by_default(source):
+    """`infmf figures --check` makes that run, and holds it to this record."""
+    record = json.loads((source / "paper_figures/results/quick/teacher_student.json").read_bytes())
+    assert len(record["seeds"]) >= 10
+
+
+def test_teacher_student(scripts, tmp_path):
+    run(scripts / "infmf", "figures", "teacher_student", "-p", "n_seeds", "2", cwd=tmp_path)
     made = {file.suffix for file in (tmp_path / "figures").glob("teacher_student.*")}
     assert made == {".png", ".pdf", ".csv", ".json", ".ipynb"}
     table = pd.read_csv(tmp_path / "figures" / "teacher_student.csv")
     for method in ("pda", "psdca"):
         rows = table[table.method == method]
-        assert rows.seed.nunique() >= 10 if origin == "wheel" else rows.seed.nunique() == 2
+        assert rows.seed.nunique() == 2
         # The teacher has variance about 1, which is the error of a network that learns nothing.
         assert rows[rows.step == rows.step.max()].excess_mse.mean() < 0.3
 

@@ -6,6 +6,7 @@ here fails until it names the new text.
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -14,7 +15,7 @@ from pathlib import Path
 import pytest
 from execnb.nbio import read_nb, write_nb
 
-from tests.checkout import copy_checkout
+from tests.checkout import ROOT, copy_checkout
 from tools.pages import EXPORTS, directives
 
 pytestmark = pytest.mark.mutation
@@ -54,7 +55,13 @@ MUTATIONS = {
 
 @pytest.fixture(scope="module")
 def book(tmp_path_factory):
-    return copy_checkout(tmp_path_factory.mktemp("book"))
+    folder = copy_checkout(tmp_path_factory.mktemp("book"))
+    # Compiled loops come too. numba drops those whose code a mutation changes.
+    for file in ROOT.glob("infmf/*/__pycache__/*.nb[ic]"):
+        copy = folder / file.relative_to(ROOT)
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy2(file, copy)
+    return folder
 
 
 def nbdev(book, verb, notebook):

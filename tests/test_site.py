@@ -30,7 +30,7 @@ def visit(browser):
     """Open a page of the site. Any fault while it is open fails the test."""
     reported = []
     with serve(SITE) as base:
-        page = offline_page(browser, base, lambda *fault: reported.append(fault))
+        page = offline_page(browser, lambda *fault: reported.append(fault))
 
         def go(name):
             page.goto(base + name)
@@ -90,6 +90,8 @@ def test_library_code_is_shown_once(visit):
         (["dead anchor"], '<a href="gaussian.html#nowhere">link</a>'),
         (["missing image", "missing file"], '<img src="nowhere.png">'),
         (["other host"], '<script src="ELSEWHERE/assets/katex/dist/katex.min.js"></script>'),
+        (["other host"], '<script>fetch("ELSEWHERE/search.json").catch(() => {})</script>'),
+        (["other host"], '<link rel="stylesheet" href="ELSEWHERE/fonts.css">'),
         (["script error"], "<script>nosuchfunction()</script>"),
         (["litter"], '<pre class="printed"> 40%|####      | 4/10 [00:01, 3.9it/s]</pre>'),
         (["litter"], '<pre class="printed">RuntimeWarning: overflow in exp</pre>'),

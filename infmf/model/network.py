@@ -12,7 +12,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import roots_hermitenorm, softmax
+from scipy.special import roots_hermitenorm
 
 from ..base.checks import Array, finite_array
 from ..base.compiled import kernel
@@ -103,11 +103,15 @@ class Network:
         self.activation = as_activation(activation)
         self._outer = None if outer_activation is None else as_activation(outer_activation)
         size = len(self.theta)
-        logs = np.zeros(size) if log_weights is None else log_weights
-        self.log_weights = finite_array("log_weights", logs, 1)
+        if log_weights is None:  # the trainers make such a network at every step
+            self.log_weights: Array = np.zeros(size)
+            self.weights: Array = np.full(size, 1 / size)
+            return
+        self.log_weights = finite_array("log_weights", log_weights, 1)
         if len(self.log_weights) != size:
             raise ValueError(f"there are {size} particles but {len(self.log_weights)} log_weights")
-        self.weights: Array = softmax(self.log_weights)
+        odds = np.exp(self.log_weights - self.log_weights.max())
+        self.weights = odds / odds.sum()
 
     @classmethod
     def pool(cls, networks: Sequence["Network"]) -> "Network":
@@ -183,7 +187,7 @@ class Network:
         for start in range(0, len(inputs), block):
             rows = slice(start, start + block)
             u = inputs[rows] @ self.theta[:, 1:].T
-            if not spread[rows].any():
+            if unseen_variance is None or not spread[rows].any():
                 result[rows] = _hidden(u, self.activation) @ outer
                 continue
             for node, weight in zip(

@@ -54,11 +54,13 @@ def _interpolated(z: float, example: Array) -> tuple[float, float]:
     return min(high, low + curvature * (offset - _OFFSETS[k - 1])), curvature
 
 
-def _compilable(loss: Loss, f: Array, y: Array) -> tuple[_Slopes, Array]:
-    "A function that a compiled loop can call, and the row that it needs for each example."
+def _compilable(loss: Loss, h: Array, y: Array) -> tuple[_Slopes, Array]:
+    "A function that a compiled loop can call, and its row for each example, whose outputs are `h`."
     if is_built_in(loss):
-        settings = np.tile(list(vars(loss).values()), (len(y), 1))
-        return vars(type(loss))["_scalar"].__func__, np.column_stack([y, settings])
+        examples = np.full((len(y), 1 + len(vars(loss))), [0.0, *vars(loss).values()])
+        examples[:, 0] = y
+        return vars(type(loss))["_scalar"].__func__, examples
+    f = h.mean(axis=1, dtype=float)
     z = np.add.outer(f, _OFFSETS)
     with np.errstate(all="ignore"):
         table = np.reshape(loss.derivative(z.ravel(), np.repeat(y, len(_OFFSETS))), z.shape)
@@ -74,7 +76,7 @@ def coordinate_step(loss: Loss, g: float, f: float, y: float, n_lambda2: float) 
     "The new dual variable of one example, from its old one `g` and its prediction `f`."
     z = float(f)
     for _ in range(1 if is_built_in(loss) else 6):  # a table centred on the root is exact
-        slopes, examples = _compilable(loss, np.array([z]), np.array([y], float))
+        slopes, examples = _compilable(loss, np.array([[z]]), np.array([y], float))
         z, new = _root(slopes, examples[0], float(g), float(f), float(n_lambda2))
     return float(new)
 
@@ -101,9 +103,10 @@ def _loop(slopes: _Slopes) -> Callable[..., tuple[Array, int]]:
                 logs[m] -= tilt * row[m]
                 top = max(top, logs[m])
             for m in range(size):
-                weights[m] = fast_exp(logs[m] - top)
-                total += weights[m]
-                squares += weights[m] * weights[m]
+                weight = fast_exp(logs[m] - top)
+                weights[m] = weight
+                total += weight
+                squares += weight * weight
             if total * total < least * squares:
                 break
         return logs, taken
@@ -118,6 +121,7 @@ def ascend(
 
     `h[i, m]` is neuron `m` at input `i`. Return the log-weights and the number of steps taken.
     """
-    slopes, examples = _compilable(loss, h.mean(axis=1, dtype=float), y)
-    sizes = np.maximum(np.ptp(h, axis=1) / 2, 1, dtype=float)
+    slopes, examples = _compilable(loss, h, y)
+    large = h.max() > 1 or h.min() < -1
+    sizes = np.maximum(np.ptp(h, axis=1) / 2, 1, dtype=float) if large else np.ones(len(h))
     return _loop(slopes)(h, examples, kappa, sizes, order, float(least_ess), g)

@@ -7,7 +7,6 @@ __all__ = ['mfld']
 
 # %% ../../nbs/training/mfld.ipynb #c3
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -49,7 +48,7 @@ def _step(
     def report() -> dict[str, float]:
         return {"risk": problem.risk(network.predict(problem.x)), "acceptance": acceptance}
 
-    return replace(state, network=network, theta=theta, dual=g, sampler=sampler), report
+    return State(state.origin, state.step, network, theta, g, sampler), report
 
 # %% ../../nbs/training/mfld.ipynb #c10
 def mfld(

@@ -64,8 +64,15 @@ class _Cycle:
             }
 
         theta = resample(network, len(theta), rng) if self.resample else network.theta
-        new = replace(state, network=network, theta=theta, dual=g, sampler=chain.sampler)
-        return replace(new, coordinate_steps=coordinate_steps), report
+        moved = replace(
+            state,
+            network=network,
+            theta=theta,
+            dual=g,
+            sampler=chain.sampler,
+            coordinate_steps=coordinate_steps,
+        )
+        return moved, report
 
 # %% ../../nbs/training/psdca.ipynb #c6
 def psdca(

@@ -30,7 +30,7 @@ def machine():
     blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
     return {
         "processor": names[0] if names else platform.processor(),
-        "blas": f"{blas['internal_api']} {blas['version']}",
+        "blas": f"{blas['internal_api']} {blas['version']} ({blas.get('architecture')} kernel)",
         "gflops_float32": round(matmul_rate("float32") / 1e9),
         "versions": {
             name: metadata.version(name) for name in ("numpy", "numba", "jax", "blackjax")
