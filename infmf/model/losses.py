@@ -50,6 +50,7 @@ class Loss(ABC):
     binary = False
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "name" not in vars(cls):
             cls.name = cls.__name__
 

@@ -8,6 +8,7 @@ __all__ = ['coordinate_step', 'ascend']
 # %% ../../nbs/training/coordinate_steps.ipynb #c3
 from collections.abc import Callable
 from functools import cache
+from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -57,7 +58,8 @@ def _interpolated(z: float, example: Array) -> tuple[float, float]:
 def _compilable(loss: Loss, h: Array, y: Array) -> tuple[_Slopes, Array]:
     "A function that a compiled loop can call, and its row for each example, whose outputs are `h`."
     if is_built_in(loss):
-        examples = np.full((len(y), 1 + len(vars(loss))), [0.0, *vars(loss).values()])
+        numbers = [value for value in vars(loss).values() if isinstance(value, Real)]
+        examples = np.full((len(y), 1 + len(numbers)), [0.0, *numbers])
         examples[:, 0] = y
         return vars(type(loss))["_scalar"].__func__, examples
     f = h.mean(axis=1, dtype=float)
