@@ -16,7 +16,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ..base.checks import Array
-from .checkpoints import CheckpointError, check_writable
+from .checkpoints import CheckpointError, check_folder
 from .gradient import Risk
 from .history import Log
 from .identity import identity
@@ -83,7 +83,7 @@ def follow(
     if stored and len(stored[1].rows) == len(times):
         return stored[1]
     if store:
-        check_writable(store.path.parent)
+        check_folder(store.path.parent)
     state, log = stored or _start(train, theta)
     eps = float(np.finfo(train.dtype).eps)
     size = max(float(np.mean(np.square(f, dtype=float))) for f in (train.y, train.predict(theta)))

@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.checks import count, positive
-from ..curse.checkpoints import check_writable
+from ..curse.checkpoints import check_folder
 from ..curse.flow import gradient_flow
 from ..curse.history import record_times
 from ..curse.integrators import Chebyshev, GradientDescent
@@ -47,7 +47,7 @@ def _one_run(
     seed: int, tolerance: float, step_size: float | None, checkpoint_dir: str, **settings: Any
 ) -> tuple[pd.DataFrame, dict[str, float]]:
     with suppress(OSError):  # the folder is the client's, and this may be another machine
-        check_writable(checkpoint_dir)
+        check_folder(checkpoint_dir)
         settings["checkpoint_dir"] = checkpoint_dir
     integrator = Chebyshev(tolerance) if step_size is None else GradientDescent(step_size)
     flow = gradient_flow(integrator=integrator, rng=seed, **settings)
