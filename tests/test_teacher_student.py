@@ -7,7 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import neighbors
 
-from infmf.experiments.figure_one import errors_for_seed, final_rows
+from infmf import Spectrum
+from infmf.experiments.figure_one import (
+    errors_for_seed,
+    experiment_data,
+    experiment_problem,
+    final_rows,
+    paper_pda,
+    paper_psdca,
+)
 from infmf.experiments.nadaraya_watson import NadarayaWatson
 from infmf.experiments.ridge import Ridge
 from infmf.experiments.teacher_student import TeacherStudent
@@ -75,6 +83,53 @@ def test_a_tight_bound_is_kept():
     mu = ((np.arange(1, 301) - 0.5) * np.pi) ** -2
     assert x.shape == (1500, 300)
     assert 0.39 < np.linalg.norm(x / mu, axis=1).max() < 0.4
+
+
+def test_the_default_spectrum_is_brownian_to_the_last_bit():
+    np.testing.assert_array_equal(TeacherStudent(0).spectrum.values, Spectrum.brownian(300).values)
+
+
+@pytest.mark.parametrize("decay", [1.01, 3, 20.0])
+def test_decay_rescales_the_same_draws_and_the_prior(decay):
+    frequency = (np.arange(1, 11) - 0.5) * np.pi
+    paper, _ = experiment_data(0, 50, 1, 10)
+    train, _ = experiment_data(0, 50, 1, 10, decay=decay)
+    np.testing.assert_allclose(train.x, paper.x * frequency ** (1.5 * (2 - decay)))
+    np.testing.assert_allclose(train.y - train.clean, paper.y - paper.clean)
+    prior = experiment_problem(train, lambda1=0.5, decay=decay).prior
+    np.testing.assert_allclose(prior.variance, 2 * np.append(1, frequency**-decay))
+
+
+def test_the_bound_is_on_the_norm_of_the_given_decay():
+    x = TeacherStudent(0, bound=0.8, decay=1.5).sample(1500, 1).x
+    mu = ((np.arange(1, 301) - 0.5) * np.pi) ** -1.5
+    assert 0.79 < np.linalg.norm(x / mu, axis=1).max() < 0.8
+
+
+@pytest.mark.parametrize(
+    ("decay", "cause"),
+    [(1, "trace class"), (0.5, "trace class"), (np.nan, "finite"), (200, "too large")],
+)
+def test_a_bad_decay_is_refused(decay, cause):
+    with pytest.raises(ValueError, match=f"decay.*{cause}"):
+        errors_for_seed(0, decay=decay, **SMALL)
+
+
+def test_the_separate_runs_are_those_of_the_table():
+    train, test = experiment_data(2, 100, 50, 150, decay=1.5)
+    problem = experiment_problem(train, decay=1.5, dtype="float32")
+    pda_rng, psdca_rng = np.random.default_rng([2, 1]).spawn(2)
+
+    def monitor(network, dual):
+        return {"error": np.mean((network.predict(test.x) - test.clean) ** 2)}
+
+    fits = {
+        "pda": paper_pda(problem, n_steps=7, monitor=monitor, rng=pda_rng),
+        "psdca": paper_psdca(problem, n_refreshes=3, monitor=monitor, rng=psdca_rng),
+    }
+    table = errors_for_seed(2, decay=1.5, n_test=50, n_steps=7, n_refreshes=3)
+    for method, fit in fits.items():
+        np.testing.assert_array_equal(fit.history.error, table[table.method == method].excess_mse)
 
 
 def test_the_table_depends_on_the_seed_alone():
