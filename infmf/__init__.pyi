@@ -16,6 +16,7 @@ from .training.mfld import mfld as mfld
 from .training.fit import Fit as Fit
 from .training.gram import fit_gram as fit_gram
 from .training.quadrature import exact_optimum as exact_optimum
+from .training.point_masses import point_mass_optimum as point_mass_optimum
 from .theory.assumptions import check_assumptions as check_assumptions
 from .estimators.meanfield import MeanFieldRegressor as MeanFieldRegressor
 from .estimators.meanfield import MeanFieldClassifier as MeanFieldClassifier

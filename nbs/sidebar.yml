@@ -54,6 +54,7 @@ website:
           - training/fit.ipynb
           - training/driver.ipynb
           - training/quadrature.ipynb
+          - training/point_masses.ipynb
           - experiments/small_problem.ipynb
           - training/pda.ipynb
           - theory/pda_rate.ipynb
