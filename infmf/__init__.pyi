@@ -10,10 +10,12 @@ from .sampling.pcn import PCN as PCN
 from .sampling.mala import InfMALA as InfMALA
 from .sampling.diagnostics import effective_sample_size as effective_sample_size
 from .sampling.diagnostics import r_hat as r_hat
+from .training.solve import solve as solve
 from .training.pda import pda as pda
 from .training.psdca import psdca as psdca
 from .training.mfld import mfld as mfld
 from .training.fit import Fit as Fit
+from .training.estimates import Estimate as Estimate
 from .training.gram import fit_gram as fit_gram
 from .training.quadrature import exact_optimum as exact_optimum
 from .training.point_masses import point_mass_optimum as point_mass_optimum
@@ -31,6 +33,7 @@ from .estimators.plots import plot_importance as plot_importance
 from .estimators.plots import plot_weights as plot_weights
 from .estimators.plots import plot_convergence as plot_convergence
 from .base.checks import DivergenceError as DivergenceError
+from .base.checks import ConvergenceWarning as ConvergenceWarning
 from .model.activations import Activation as Activation
 from .model.losses import Huber as Huber
 from .model.losses import Loss as Loss

@@ -64,6 +64,19 @@ website:
           - training/coordinate_steps.ipynb
           - theory/psdca_rate.ipynb
           - training/mfld.ipynb
+      - section: Reaching the optimum
+        contents:
+          - training/solve.ipynb
+          - training/landscape.ipynb
+          - training/valleys.ipynb
+          - training/clouds.ipynb
+          - training/newton.ipynb
+          - training/annealing.ipynb
+          - training/settling.ipynb
+          - training/convergence.ipynb
+          - training/estimates.ipynb
+      - section: Without truncation
+        contents:
           - space/kernels.ipynb
           - training/gram.ipynb
           - experiments/truncation.ipynb

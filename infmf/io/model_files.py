@@ -11,7 +11,7 @@ import json
 import os
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ from ..sampling.langevin import PreconditionedLangevin
 from ..sampling.mala import MALA, InfMALA
 from ..sampling.pcn import PCN
 from ..space.spectrum import Spectrum
+from ..training.estimates import Estimates
 from ..training.fit import Fit, Origin, State
 from ..training.two_time_scale import History
 
@@ -58,6 +59,7 @@ _RECORDS: dict[str, Any] = {
     "fit": Fit,
     "state": State,
     "origin": Origin,
+    "estimates": Estimates,
     "network": Network,
     "gld": GLD,
     "preconditioned_langevin": PreconditionedLangevin,
@@ -146,7 +148,7 @@ def _check_bytes(size: int, limit: int) -> None:
 def _parts(model: Any) -> tuple[str, dict[str, Any]]:
     "The name of the kind of `model`, and what its file holds."
     if type(model) is Fit:
-        return "fit", {"fit": model}
+        return "fit", {"fit": replace(model, estimates=model._numbers)}  # and not the training data
     for name, kind in _ESTIMATORS.items():
         if type(model) is kind:
             check_is_fitted(model)
@@ -165,7 +167,8 @@ def save_model(
     Parameters
     ----------
     model : MeanFieldRegressor, MeanFieldClassifier or Fit
-        A fitted estimator, or the result of a trainer with built-in activations and sampler.
+        A fitted estimator, or the result of a trainer with built-in activations and sampler. A
+        `Fit` is saved with its objective, which is estimated now if it has not been.
     path : str or path
         Where to write it.
 

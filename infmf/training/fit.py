@@ -6,8 +6,10 @@
 __all__ = ['Monitor', 'Origin', 'State', 'Fit', 'Recorder', 'as_sampler']
 
 # %% ../../nbs/training/fit.ipynb #c3
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,7 +19,9 @@ from tqdm import trange
 
 from ..base.checks import Array, choose, count
 from ..model.network import Network
+from ..model.problem import Problem
 from ..sampling.interface import Sampler
+from .estimates import Estimate, Estimates, of_particles
 
 # %% ../../nbs/training/fit.ipynb #c4
 class Origin(NamedTuple):
@@ -49,7 +53,7 @@ class Fit:
 
     Parameters
     ----------
-    network, dual, history, sampler, state
+    network, dual, history, sampler, state, converged, gap, estimates
         The attributes below. The trainers fill them in.
 
     Attributes
@@ -59,11 +63,23 @@ class Fit:
     dual : array of shape (n,)
         The last dual variables.
     history : DataFrame
-        A row for each recorded step of this run.
+        A row for each recorded step of this run. A `gap` in it is the trainer's own reading, which
+        certifies nothing.
     sampler : Sampler
         The sampler as the run left it, with its adapted step size.
     state : State or None
         What `init=` reads. Its contents are not public.
+    converged : bool or None
+        Whether the run passed the test of convergence, which can refute it but not prove it. It is
+        None if the run was not tested.
+    gap : float or None
+        An estimate of the duality gap, given only if the run has converged.
+    objective, kl : Estimate
+        The objective, and the divergence from the prior, of the law of the particles. Each is a
+        float with a `standard_error`, and may take a run of `solve` on first use. Where there is
+        no estimate it is NaN, and a warning says why.
+    estimates
+        What those two are read from. It is not public.
 
     Examples
     --------
@@ -79,6 +95,33 @@ class Fit:
     history: pd.DataFrame = field(repr=False)
     sampler: Sampler
     state: State | None = field(default=None, repr=False)
+    converged: bool | None = None
+    gap: float | None = None
+    estimates: Estimates | Problem | None = field(default=None, repr=False)
+
+    @cached_property
+    def _numbers(self) -> Estimates:
+        if isinstance(self.estimates, Problem) and self.state:
+            return of_particles(self.estimates, self.network, self.dual, len(self.state.theta))
+        if isinstance(self.estimates, Estimates):
+            return self.estimates
+        return Estimates(reason="this fit does not know its problem")
+
+    def _estimate(self, name: str) -> Estimate:
+        if reason := self._numbers.reason:
+            warnings.warn(f"{name} cannot be estimated: {reason}", RuntimeWarning, stacklevel=3)
+        value, standard_error = getattr(self._numbers, name)
+        return Estimate(value, standard_error, reason)
+
+    @property
+    def objective(self) -> Estimate:
+        "The risk plus `lambda2` times `kl`."
+        return self._estimate("objective")
+
+    @property
+    def kl(self) -> Estimate:
+        "The divergence of the particles' law from the prior, in nats."
+        return self._estimate("kl")
 
     def predict(self, x: ArrayLike) -> Array:
         "The network's output for each row of `x`."
@@ -109,6 +152,7 @@ class Recorder:
         self.kept_steps = choose("output", output, {"average": set(late), "last": {self._last}})
         every = max(1, n_steps // 100) if record_every is None else record_every
         self._every = count("record_every", every)
+        self.stopped = False  # by the monitor
         self._monitor = monitor
         self._networks: list[Network] = []
         self._rows: list[dict[str, float]] = []
@@ -135,6 +179,7 @@ class Recorder:
         try:
             extra = self._monitor(network, dual.copy()) if self._monitor else None
         except StopIteration:
+            self.stopped = True
             self._last = step
             self._networks = [network]
             return
@@ -148,9 +193,13 @@ class Recorder:
                 raise ValueError(f"the monitor's key {name!r} is a column already; rename it")
             row[name] = value
 
+    @property
+    def history(self) -> pd.DataFrame:
+        return pd.DataFrame(self._rows)
+
     def finish(self, dual: Array, sampler: Sampler, state: State | None = None) -> Fit:
         "The result of the run."
-        return Fit(Network.pool(self._networks), dual, pd.DataFrame(self._rows), sampler, state)
+        return Fit(Network.pool(self._networks), dual, self.history, sampler, state)
 
 
 def as_sampler(sampler: object, default: Sampler) -> Sampler:

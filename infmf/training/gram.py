@@ -66,7 +66,7 @@ def fit_gram(
     lambda1, lambda2, loss, activation, outer_activation, dtype
         As for `Problem`.
     method : callable
-        The trainer: `pda`, `psdca` or `mfld`.
+        The trainer: `solve`, `pda`, `psdca` or `mfld`. At a small `lambda2`, use `solve`.
     outer : float
         Under the prior, the outer weight has variance `outer / lambda1`.
     **options
@@ -86,7 +86,7 @@ def fit_gram(
     array([0.3])
     """
     if not callable(method):
-        raise ValueError(f"method must be a function such as pda, psdca or mfld, got {method!r}")
+        raise ValueError(f"method must be a function such as solve or pda, got {method!r}")
     coordinates, targets = GramCoordinates(gram), finite_array("y", y, 1)
     n, rank = coordinates.train.shape
     if len(targets) != n:

@@ -14,10 +14,13 @@ import numpy as np
 from ..base.checks import Seed, count, positive
 from ..model.neuron import INNER
 from ..model.problem import Problem, condition_number, neuron_peaks
-from ..sampling.interface import Sampler
+from ..sampling.interface import Chain, Sampler
 from ..sampling.jumps import jump
 from ..sampling.langevin import PreconditionedLangevin
+from ..sampling.mala import InfMALA
+from .convergence import assess
 from .driver import Init, Report, Schedule, drive, schedule, start
+from .estimates import own_rng
 from .fit import Fit, Monitor, Recorder, State
 
 # %% ../../nbs/training/mfld.ipynb #c4
@@ -50,6 +53,20 @@ def _step(
 
     return State(state.origin, state.step, network, theta, g, sampler), report
 
+
+def _proximal_gap(problem: Problem, fit: Fit) -> float:
+    "The gap of `p[g]`, at the `g` of the network of `fit`, sampled from its last particles."
+    assert fit.state is not None
+    g = problem.loss.derivative(fit.predict(problem.x), problem.y)
+    potential, rng = problem.potential(g), own_rng(g)
+    chain = Chain(fit.state.theta, 1.0, InfMALA(fit.sampler.step_size))
+    predictions = []
+    for _ in range(8):
+        theta = jump(potential, problem.prior, chain.theta, rng, INNER)
+        chain = chain.sampler.run(potential, problem.prior, theta, 4, rng)
+        predictions.append(problem.network(chain.theta).predict(problem.x))
+    return problem.gap(g, np.mean(predictions[3:], axis=0))
+
 # %% ../../nbs/training/mfld.ipynb #c10
 def mfld(
     problem: Problem,
@@ -64,6 +81,7 @@ def mfld(
     monitor: Monitor | None = None,
     record_every: int | None = None,
     progress: bool = False,
+    check: bool = True,
     rng: Seed = None,
 ) -> Fit:
     """Mean-field Langevin dynamics: sampler steps, each in a freshly linearised loss.
@@ -93,14 +111,16 @@ def mfld(
         Steps between rows of the history. By default there are about 100 rows.
     progress : bool
         Whether to show a progress bar.
+    check : bool
+        Whether to test the result for convergence, and warn if it fails.
     rng : int or Generator, optional
         The only source of randomness.
 
     Returns
     -------
     Fit
-        Its history has `step`, `risk` and `acceptance`. It has no gap: this method's `g` makes the
-        gap formula zero, converged or not.
+        Its history has `step`, `risk` and `acceptance`. With `check`, its last row has the `gap` of
+        the result's proximal Gibbs measure.
 
     Examples
     --------
@@ -121,4 +141,7 @@ def mfld(
     recorder = Recorder(count("n_steps", n_steps), output, monitor, record_every, state.step)
     share = min(1, 2 / condition_number(problem)) if jumps else 0
     step = partial(_step, problem, math.ceil(share * len(state.theta)), rng)
-    return drive(step, state, recorder, step_size, progress)
+    fit = drive(step, state, recorder, step_size, progress)
+    if check:
+        fit.history.loc[fit.history.index[-1], "gap"] = _proximal_gap(problem, fit)
+    return assess(problem, fit, check)

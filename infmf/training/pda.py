@@ -21,6 +21,7 @@ from ..model.problem import Problem, condition_number
 from ..sampling.interface import Sampler
 from ..sampling.jumps import jump
 from ..sampling.mala import InfMALA
+from .convergence import assess
 from .driver import Init, Report, Schedule, drive, schedule, start
 from .fit import Fit, Monitor, Recorder, State
 
@@ -113,6 +114,7 @@ def pda(
     monitor: Monitor | None = None,
     record_every: int | None = None,
     progress: bool = False,
+    check: bool = True,
     rng: Seed = None,
 ) -> Fit:
     """Particle dual averaging (PDA): sample the Gibbs measure of the averaged tangents of the loss.
@@ -152,6 +154,8 @@ def pda(
         Steps between rows of the history. By default there are about 100 rows.
     progress : bool
         Whether to show a progress bar.
+    check : bool
+        Whether to test the result for convergence, and warn if it fails.
     rng : int or Generator, optional
         The only source of randomness.
 
@@ -201,4 +205,4 @@ def pda(
         batches = _fresh_batches(problem, stream, seen)
     n_moves = schedule("inner_steps", inner_steps, count)
     step = _Step(problem, batches, n_moves, warm_start, jumps, rng)
-    return drive(step, state, recorder, step_size, progress)
+    return assess(problem, drive(step, state, recorder, step_size, progress), check)

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ..base.checks import Array, Seed
 from ..model.network import Network
+from ..model.neuron import is_mirrored
 from ..model.problem import Problem
 
 # %% ../../nbs/training/point_masses.ipynb #atoms
@@ -127,13 +128,6 @@ def _correct(atoms: _Atoms, *, move: bool) -> _Atoms:
     return at(minimize(change, start, jac=True, bounds=Bounds(floor), options=_CORRECTION).x)
 
 
-def _is_mirrored(problem: Problem) -> bool:
-    "Whether both activations are odd, so that `z` and `-z` are one neuron."
-    u = np.geomspace(1e-2, 1e2, 101)
-    sigmas = problem.activation, problem.outer_activation
-    return all(np.allclose(sigma(-u), -sigma(u), rtol=1e-9, atol=1e-12) for sigma in sigmas)
-
-
 def _first_copies(z: Array, mirrored: bool) -> Array:
     "For each row of `z`, the index of the first row that is the same neuron."
     first = np.arange(len(z))
@@ -164,7 +158,7 @@ _LARGE_SLACK = 1e-3
 
 def _frank_wolfe(problem: Problem, rng: np.random.Generator) -> tuple[_Atoms, float]:
     "The atoms for a whitened problem, and the slack that the last search found for them."
-    mirrored = _is_mirrored(problem)
+    mirrored = is_mirrored(problem.activation, problem.outer_activation)
     atoms = _Atoms(problem, np.zeros((1, len(problem.prior.std))), np.ones(1))
     negligible = min(problem.lambda2 / 100, 1e-7)  # a weight that hardly moves the energy
     confirmed = 0

@@ -18,6 +18,7 @@ from ..model.problem import Problem, condition_number
 from ..sampling.interface import Sampler
 from ..sampling.jumps import jump
 from ..sampling.mala import InfMALA
+from .convergence import assess
 from .coordinate_steps import ascend
 from .coordinate_steps import coordinate_step as coordinate_step
 from .driver import Init, Report, Schedule, drive, resample, schedule, start
@@ -92,6 +93,7 @@ def psdca(
     monitor: Monitor | None = None,
     record_every: int | None = None,
     progress: bool = False,
+    check: bool = True,
     rng: Seed = None,
 ) -> Fit:
     """Particle stochastic dual coordinate ascent (P-SDCA): reweight often, and move seldom.
@@ -132,6 +134,8 @@ def psdca(
         Steps between rows of the history. By default there are about 100 rows.
     progress : bool
         Whether to show a progress bar.
+    check : bool
+        Whether to test the result for convergence, and warn if it fails.
     rng : int or Generator, optional
         The only source of randomness.
 
@@ -166,4 +170,4 @@ def psdca(
         count("n_refreshes", n_refreshes), output, monitor, record_every, state.step
     )
     cycle = _Cycle(problem, n_moves, n_ascents, min_ess, resample, jumps, rng)
-    return drive(cycle, state, recorder, step_size, progress)
+    return assess(problem, drive(cycle, state, recorder, step_size, progress), check)
