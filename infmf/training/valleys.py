@@ -58,6 +58,7 @@ def wide_starts(landscape: Landscape, size: int, rng: np.random.Generator) -> tu
     nearest = 1 / max(strength[1], 1)
     radius, span = nearest * (farthest / nearest) ** rng.random((2, size, 1))
     mobility = 1 / (1 + (strength * span) ** 2)  # the cutoff is 1 / span
+    mobility /= mobility[:, -1:]
     mobility[:, 0] = 1 / (1 + strength[0])
     z = rng.standard_normal(mobility.shape) * (strength + 1e-12) * mobility
     z *= radius / np.linalg.norm(z[:, 1:], axis=1, keepdims=True)
