@@ -1433,6 +1433,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                        'infmf/training/quadrature.py'),
                                            'infmf.training.quadrature._fits': ( 'training/quadrature.html#_fits',
                                                                                 'infmf/training/quadrature.py'),
+                                           'infmf.training.quadrature._missed_reach': ( 'training/quadrature.html#_missed_reach',
+                                                                                        'infmf/training/quadrature.py'),
                                            'infmf.training.quadrature._newton_step': ( 'training/quadrature.html#_newton_step',
                                                                                        'infmf/training/quadrature.py'),
                                            'infmf.training.quadrature._refine': ( 'training/quadrature.html#_refine',

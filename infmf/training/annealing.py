@@ -125,7 +125,7 @@ class Annealer:
 
     def _solve(self, newton: Newton) -> bool:
         problem = self.frame.problem
-        tolerance = 0.1 if self.lambda2 > problem.lambda2 else 0.01
+        tolerance = 0.1 if self.lambda2 > problem.lambda2 else 1e-4
         return newton.maximise(problem.n * self.lambda2, tolerance)
 
     def _cool(self, newton: Newton, h: Array, cells: Array, reach: float) -> float:

@@ -214,6 +214,24 @@ def _refine(
     )
 
 
+def _missed_reach(measure: GridMeasure) -> float:
+    "How far out the heaviest point beyond the grid lies, if it has any mass; else zero."
+    problem, reach = measure.grid.problem, measure.grid.reach
+    std, alpha = problem.prior.std, measure.dual / (problem.n * problem.lambda2)
+    radii = np.geomspace(0.1, reach + np.abs(alpha).sum() * np.abs(measure.grid.inner).max(), 150)
+    angles = np.linspace(0, 2 * np.pi, 2 if len(std) == 2 else 180, endpoint=False)
+    rays = np.column_stack([np.cos(angles), np.sin(angles)])[:, : len(std) - 1] * std[1:]
+    sums = np.array([problem.activation(r * rays @ problem.x.T) @ alpha for r in radii])
+    a = np.append(-radii, radii)
+    outer = problem.outer_activation(a * std[0])
+    lowest = np.minimum(np.outer(sums.min(axis=1), outer), np.outer(sums.max(axis=1), outer))
+    energy = lowest + np.add.outer(radii**2, a**2) / 2
+    distance = np.maximum.outer(radii, np.abs(a))
+    energy[distance <= reach] = np.inf
+    heavy = -energy.min() - measure.log_partition > -5
+    return float(distance.flat[energy.argmin()]) if heavy else 0.0
+
+
 class ExactOptimum:
     "The minimiser of the objective. `measure` holds it on a grid; `error` is estimated."
 
@@ -224,13 +242,24 @@ class ExactOptimum:
         self.tolerance = positive("tolerance", 1e-6 if tolerance is None else tolerance)
         if tolerance is None and neuron_bound(problem) == math.inf:
             self._at_worst = 1e-3
-        self._coarse, self.measure, _, self.error = _refine(
-            grid_optimum(Quadrature(problem, 45, 7.0)),
-            grid_optimum,
-            lambda m: np.append(m.train_prediction, [m.kl / (1 + m.kl), m.objective]),
-            self.tolerance,
-            self._at_worst,
-        )
+        points, reach = 45, 7.0
+        while True:
+            self._coarse, self.measure, _, self.error = _refine(
+                grid_optimum(Quadrature(problem, points, reach)),
+                grid_optimum,
+                lambda m: np.append(m.train_prediction, [m.kl / (1 + m.kl), m.objective]),
+                self.tolerance,
+                self._at_worst,
+            )
+            if not (missed := _missed_reach(self.measure)):
+                break
+            reach = missed + 7
+            points = 2 * math.ceil(3 * reach) + 1
+            if not _fits(problem, _finer(points)):
+                raise ValueError(
+                    f"the optimum has a valley some {missed:.0f} prior standard deviations out, "
+                    "beyond any grid that fits; raise lambda2, or use solve"
+                )
         self.dual, self.train_prediction = self.measure.dual, self.measure.train_prediction
         self.kl, self.objective = self.measure.kl, self.measure.objective
 

@@ -57,7 +57,7 @@ def _network(average: Average, rng: np.random.Generator) -> Network:
     for cloud in average.clouds:
         h = frame.features(cloud.z)
         newton = Newton(LOSSES["squared"], target, h, cloud.log_weights, 0 * target, rng)
-        newton.maximise(problem.n * _CALIBRATION, tolerance=0.01)
+        newton.maximise(problem.n * _CALIBRATION, tolerance=1e-4)
         networks.append(problem.network(frame.lift(cloud.z, rng), newton.log_weights))
     return Network.pool(networks)
 
