@@ -13,7 +13,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
+import infmf
 from infmf.estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
+from infmf.experiments.small_problem import small_problem
 from infmf.io import model_files
 from infmf.io.model_files import load_model, save_model
 from infmf.space.spectrum import Spectrum
@@ -24,6 +26,7 @@ SMALL = {"n_particles": 8, "n_steps": 2, "cv": 2, "random_state": 0}
 T = np.linspace(0, 1, 9)
 X = np.random.default_rng(0).standard_normal((30, 3)) @ np.cos(np.outer([1, 3, 5], T))
 Y = np.tanh(X[:, 2]) + X[:, 7]
+PROBLEM = small_problem()
 
 
 def test_version_1_files_still_predict_the_same():
@@ -57,6 +60,62 @@ def test_round_trip(model, x, y, tmp_path):
     pd.testing.assert_frame_equal(loaded.history_, model.history_)
     save_model(clone(loaded).fit(x, y), second := tmp_path / "second")
     assert first.read_bytes() == second.read_bytes()
+
+
+def reloaded(fit, folder):
+    save_model(fit, folder / "fit")
+    return load_model(folder / "fit")
+
+
+@pytest.fixture(scope="module", params=["solve", "psdca"])
+def fit(request):
+    return getattr(infmf, request.param)(PROBLEM, rng=0)
+
+
+def test_a_fit_keeps_its_verdict_and_its_estimates(fit, tmp_path):
+    loaded = reloaded(fit, tmp_path)
+    assert loaded.converged is True and loaded.gap == fit.gap
+    for kept, estimate in (loaded.objective, fit.objective), (loaded.kl, fit.kl):
+        assert kept == estimate and kept.standard_error == estimate.standard_error > 0
+    np.testing.assert_array_equal(loaded.predict(PROBLEM.x), fit.predict(PROBLEM.x))
+    pd.testing.assert_frame_equal(loaded.history, fit.history)
+
+
+def test_the_file_of_a_fit_holds_no_training_data(fit, tmp_path):
+    save_model(fit, tmp_path / "fit")
+    content = (tmp_path / "fit").read_bytes()
+
+    def is_held(value):
+        forms = np.float64(value).tobytes(), np.float32(value).tobytes(), repr(value).encode()
+        return any(form in content for form in forms)
+
+    assert all(map(is_held, [*fit.dual.tolist(), fit.gap]))
+    assert not any(map(is_held, [*PROBLEM.x.ravel().tolist(), *PROBLEM.y.tolist()]))
+
+
+def test_solve_goes_on_from_a_file_as_from_memory(fit, tmp_path):
+    colder = small_problem(lambda2=0.01)
+    direct, filed = (
+        infmf.solve(colder, init=init, rng=1) for init in (fit, reloaded(fit, tmp_path))
+    )
+    assert filed.converged
+    pd.testing.assert_frame_equal(filed.history, direct.history, check_exact=True)
+
+
+def test_a_failed_fit_keeps_its_reason(tmp_path):
+    with pytest.warns(infmf.ConvergenceWarning):
+        loaded = reloaded(infmf.solve(PROBLEM, max_rounds=1, rng=0), tmp_path)
+    assert loaded.converged is False and loaded.gap is None
+    with pytest.warns(RuntimeWarning, match="has not converged"):
+        assert np.isnan(loaded.objective)
+
+
+def test_a_stored_version_3_fit_is_still_the_optimum():
+    """This file was written when version 3 was made. Never write it again."""
+    fit, exact = load_model(DATA / "fit_v3.infmf"), infmf.exact_optimum(PROBLEM)
+    assert fit.converged
+    assert abs(fit.objective - exact.objective) < 4 * fit.objective.standard_error < 0.01
+    np.testing.assert_allclose(fit.predict(PROBLEM.x), exact.train_prediction, atol=0.01)
 
 
 def test_the_file_is_json_and_plain_arrays():

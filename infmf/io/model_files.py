@@ -39,7 +39,7 @@ from ..training.fit import Fit, Origin, State
 from ..training.two_time_scale import History
 
 # %% ../../nbs/io/model_files.ipynb #c5
-_VERSIONS = {"regressor": 1, "classifier": 1, "fit": 2}
+_VERSIONS = {"regressor": 1, "classifier": 1, "fit": 3}
 VERSION = max(_VERSIONS.values())
 MAX_MODEL_BYTES, _MAX_JSON_BYTES = 2 * 10**9, 2 * 10**7
 _MANIFEST = "infmf-model.json"
@@ -182,7 +182,7 @@ def save_model(
     >>> import infmf, tempfile
     >>> problem = infmf.Problem([[1]], [0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     infmf.save_model(infmf.pda(problem, n_steps=5, rng=0), f"{folder}/fit.infmf")
+    ...     infmf.save_model(infmf.solve(problem, rng=0), f"{folder}/fit.infmf")
     """
     kind, parts = _parts(model)
     arrays: list[Array] = []
@@ -222,10 +222,10 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     >>> import infmf, tempfile
     >>> problem = infmf.Problem([[1]], [0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     infmf.save_model(infmf.pda(problem, n_steps=5, rng=0), f"{folder}/fit.infmf")
+    ...     infmf.save_model(infmf.solve(problem, rng=0), f"{folder}/fit.infmf")
     ...     fit: infmf.Fit = infmf.load_model(f"{folder}/fit.infmf")
-    >>> infmf.pda(problem, init=fit, n_steps=2, rng=1).history.step.tolist()
-    [6, 7]
+    >>> fit.converged
+    True
     """
     _check_bytes(size := os.path.getsize(path), MAX_MODEL_BYTES)
     if not is_model_file(path):
