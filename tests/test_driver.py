@@ -18,7 +18,8 @@ each_trainer = pytest.mark.parametrize("train", LENGTH)
 
 
 def run(train, n_steps, problem=PROBLEM, **options):
-    return train(problem, **{LENGTH[train]: n_steps, "rng": 0, "output": "last"} | options)
+    short = {LENGTH[train]: n_steps, "rng": 0, "output": "last", "check": False}
+    return train(problem, **short | options)
 
 
 def error(fit, problem=PROBLEM):
@@ -28,7 +29,7 @@ def error(fit, problem=PROBLEM):
 
 @pytest.fixture(scope="module")
 def settled():
-    return infmf.psdca(PROBLEM, rng=0)
+    return infmf.psdca(PROBLEM, check=False, rng=0)
 
 
 @each_trainer
@@ -73,15 +74,16 @@ def test_a_good_start_is_kept(train, form, settled):
 def test_a_poor_start_and_another_problem_are_overcome(train):
     problem = small_problem("logistic", 0.02)
     wrong = infmf.Problem(problem.x, -problem.y, spectrum=[1, 0.5, 0.25], lambda1=1, lambda2=0.1)
-    fit = train(problem, init=infmf.pda(wrong, n_steps=50, rng=0), rng=1)
+    fit = train(problem, init=infmf.pda(wrong, n_steps=50, check=False, rng=0), rng=1)
     assert fit.history.step.min() <= 10
-    assert error(fit, problem) < 0.03
+    assert fit.converged and error(fit, problem) < 0.03
 
 
 @each_trainer
 def test_annealing_reaches_the_colder_optimum(train):
-    warm = train(small_problem(lambda2=0.1), rng=0)
-    assert error(train(PROBLEM, init=warm, rng=1)) < 0.03 < error(warm)
+    warm = train(small_problem(lambda2=0.1), check=False, rng=0)
+    cold = train(PROBLEM, init=warm, rng=1)
+    assert cold.converged and error(cold) < 0.03 < error(warm)
 
 
 @each_trainer
@@ -106,6 +108,12 @@ def test_a_monitor_stops_a_run_and_its_network_is_kept(train):
     assert fit.history.step.tolist() == [2, 4, 6]
     assert fit.predict(PROBLEM.x) == pytest.approx(seen[-1].predict(PROBLEM.x))
     assert run(train, 1, init=fit).history.step.tolist() == [7]
+
+
+def test_the_gap_of_mfld_leaves_a_monitors_own_alone():
+    fit = infmf.mfld(small_problem(), monitor=lambda *_: {"gap": 7.0}, rng=0)
+    assert set(fit.history.gap) == {7.0}
+    assert fit.converged and fit.gap < 0.01
 
 
 @dataclass(frozen=True)
@@ -172,6 +180,9 @@ def test_a_stored_version_2_fit_predicts_and_goes_on():
     assert json.loads(zipfile.ZipFile(path).read("infmf-model.json"))["version"] == 2
     assert PROBLEM.risk(fit.predict(PROBLEM.x)) == pytest.approx(fit.history.risk.iloc[-1])
     assert run(infmf.psdca, 1, init=fit).history.step.tolist() == [4]
+    assert fit.converged is None and fit.gap is None
+    with pytest.warns(RuntimeWarning, match="does not know its problem"):
+        assert np.isnan(fit.objective)
 
 
 def test_a_fit_with_own_code_is_refused_and_nothing_is_written(tmp_path):

@@ -72,6 +72,7 @@ def test_a_frame_gives_what_its_array_and_grid_give():
     assert np.allclose(frame.predict(pd.DataFrame(NEW, columns=grid)), array.predict(NEW))
 
 
+@pytest.mark.filterwarnings("error::infmf.ConvergenceWarning")
 @pytest.mark.parametrize("solver", ["two_time_scale", "pda", "psdca", "mfld"])
 def test_every_solver_beats_a_linear_model_on_a_bent_truth(solver):
     steps = {"mfld": 300}.get(solver, 20)

@@ -9,7 +9,7 @@ from infmf.space.kernels import GramCoordinates
 from infmf.training.gram import fit_gram
 from infmf.training.mfld import mfld
 
-QUICK = {"lambda1": 1.0, "lambda2": 0.05, "method": mfld, "n_steps": 200, "n_particles": 100}
+QUICK = dict(lambda1=1.0, lambda2=0.05, method=mfld, n_steps=200, n_particles=100, check=False)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -94,8 +94,12 @@ def test_every_solver_reaches_the_optimum(case):
     default = quadrature(np.tanh, np.tanh, np.subtract, lambda2)
     assert np.abs(default - exact).max() > 0.1, "the case cannot tell its parts from the defaults"
     assert infmf.exact_optimum(problem).predict(X) == pytest.approx(exact, abs=1e-3)
-    for train in TRAINERS:
-        assert train(problem, rng=0).predict(X) == pytest.approx(exact, abs=0.03), train.__name__
+    for train in infmf.solve, *TRAINERS:
+        # With neurons this large, PDA's noise is as large as the tolerance of the test.
+        is_borderline = inner is STEEP and train is infmf.pda
+        fit = train(problem, rng=0, **({"check": False} if is_borderline else {}))
+        assert fit.predict(X) == pytest.approx(exact, abs=0.03), train.__name__
+        assert is_borderline or fit.converged, train.__name__
 
 
 @pytest.mark.parametrize("train", TRAINERS)
@@ -106,7 +110,8 @@ def test_the_error_of_large_neurons_is_that_of_their_spread(train):
     optimum = infmf.exact_optimum(problem)
     assert optimum.train_prediction == pytest.approx(exact, abs=1e-3)
     spread = problem.network(optimum.measure.sample(4000, rng=0)).features(X).std(axis=0)
-    assert np.all(np.abs(train(problem, rng=0).predict(X) - exact) < 2 * spread / np.sqrt(1000))
+    fit = train(problem, check=False, rng=0)
+    assert np.all(np.abs(fit.predict(X) - exact) < 2 * spread / np.sqrt(1000))
 
 
 class Poisson(infmf.Loss):
@@ -129,7 +134,8 @@ def test_a_loss_need_only_be_sound_where_predictions_fall():
     problem = make(2 + np.tanh(Y), loss=Poisson())
     exact = quadrature(np.tanh, np.tanh, lambda f, y: 1 - (2 + np.tanh(y)) / (f + 2), 0.05)
     assert infmf.exact_optimum(problem).train_prediction == pytest.approx(exact, abs=1e-5)
-    assert infmf.psdca(problem, rng=0).predict(X) == pytest.approx(exact, abs=0.03)
+    fit = infmf.psdca(problem, rng=0)
+    assert fit.converged and fit.predict(X) == pytest.approx(exact, abs=0.03)
 
 
 def test_an_optimum_does_not_follow_its_problem():
@@ -142,10 +148,12 @@ def test_an_optimum_does_not_follow_its_problem():
 def test_a_gram_matrix_takes_own_parts():
     parts = {"activation": SOFTSIGN, "outer_activation": "sine", "loss": LogCosh()}
     gram = 0.5 * X @ X.T
-    first = infmf.fit_gram(gram, Y, lambda1=1, lambda2=0.05, n_refreshes=5, rng=0, **parts)
+    first = infmf.fit_gram(
+        gram, Y, lambda1=1, lambda2=0.05, n_refreshes=5, check=False, rng=0, **parts
+    )
     fit = infmf.fit_gram(gram, Y, lambda1=1, lambda2=0.05, init=first, rng=1, **parts)
     exact = quadrature(SOFTSIGN, np.sin, LogCosh().derivative, 0.05)
-    assert fit.fit.history.step.min() == 6
+    assert fit.fit.converged and fit.fit.history.step.min() == 6
     assert fit.predict(gram, np.diag(gram)) == pytest.approx(exact, abs=0.03)
 
 
@@ -197,7 +205,8 @@ def test_a_subclass_of_a_built_in_loss_is_not_taken_for_it():
     class Renamed(Expectile, infmf.Huber):
         name = "huber"
 
-    fits = [infmf.psdca(make(loss=c()), n_refreshes=3, rng=0) for c in (Renamed, Expectile)]
+    problems = make(loss=Renamed()), make(loss=Expectile())
+    fits = [infmf.psdca(problem, n_refreshes=3, check=False, rng=0) for problem in problems]
     assert np.array_equal(fits[0].dual, fits[1].dual)
 
 

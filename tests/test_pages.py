@@ -46,6 +46,13 @@ def test_every_plot_is_saved_with_its_page():
                 assert any("image/png" in out.get("data", {}) for out in cell.outputs), path.name
 
 
+def test_no_page_is_saved_with_a_warning():
+    for path in notebooks():
+        for cell in read_nb(path).cells:
+            printed = "".join("".join(out.get("text", "")) for out in cell.get("outputs", []))
+            assert not re.search(r":\d+: \w*Warning: ", printed), path.name
+
+
 def test_version_is_the_same_everywhere():
     settings = configparser.ConfigParser()
     settings.read(ROOT / "settings.ini")

@@ -103,6 +103,7 @@ def test_faults_are_found():
     assert docstring_faults(careless) == ["b", "d", "options", "a summary", "an example", "Returns"]
 
 
+@pytest.mark.filterwarnings("error::infmf.ConvergenceWarning")
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -143,6 +144,8 @@ problem = infmf.Problem(np.eye(2), [0.5, -0.5], spectrum=spectrum, lambda1=1, la
 fit = infmf.pda(problem, n_particles=8, n_steps=2, sampler=infmf.GLD(0.1), rng=0)
 assert_type(fit, infmf.Fit)
 assert_type(fit.network, infmf.Network)
+assert_type(fit.converged, bool | None)
+assert_type(infmf.solve(problem, init=fit).kl.standard_error, float)
 assert_type(fit.predict(np.eye(2)), NDArray[Any])
 
 

@@ -1,7 +1,9 @@
 """What was written against release 0.1.0, or pickled by it, still works."""
 
 import json
+import math
 import pickle
+import re
 import runpy
 import subprocess
 import sys
@@ -44,17 +46,31 @@ def test_an_old_path_is_the_new_module():
 
 
 def test_the_program_prints_the_same():
-    output = subprocess.check_output([sys.executable, RELEASE / "program.py"])
-    assert_released_results(json.loads(output))
+    """Its runs are a few steps long, so they may warn that they have not converged."""
+    command = [sys.executable, RELEASE / "program.py"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert_released_results(json.loads(result.stdout))
+    assert set(re.findall(r": (\w+Warning): ", result.stderr)) <= {"ConvergenceWarning"}
 
 
+@pytest.mark.filterwarnings("ignore::infmf.ConvergenceWarning")
 def test_the_pickles_give_the_same(pickled):
     assert_released_results(runpy.run_path(RELEASE / "program.py")["use"](pickled))
     assert pickled["relu_flow"].activation == RELU
 
 
+def test_an_old_fit_claims_nothing(pickled):
+    for fit in pickled["pda"], pickled["psdca"], pickled["mfld"], pickled["gram"].fit:
+        assert fit.converged is None and fit.gap is None
+        for name in "objective", "kl":
+            with pytest.warns(RuntimeWarning, match=f"{name} cannot be estimated"):
+                estimate = getattr(fit, name)
+            assert math.isnan(estimate) and "does not know its problem" in estimate.reason
+
+
 def test_an_old_fit_can_be_continued_and_saved(pickled, tmp_path):
-    fit = infmf.mfld(pickled["problem"], init=pickled["psdca"], n_steps=1, step_size=1e-9, rng=0)
+    standstill = {"n_steps": 1, "step_size": 1e-9, "check": False}
+    fit = infmf.mfld(pickled["problem"], init=pickled["psdca"], rng=0, **standstill)
     x = pickled["problem"].x
     assert fit.predict(x) == pytest.approx(pickled["psdca"].predict(x), abs=0.01)
     infmf.save_model(pickled["psdca"], tmp_path / "fit")

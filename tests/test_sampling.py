@@ -199,7 +199,7 @@ def test_a_sampler_with_momentum_trains(method):
     fit = method(problem, n_particles=1000, sampler=Kinetic(0.3), rng=0)
     exact = infmf.exact_optimum(problem).predict(problem.x)
     assert np.abs(fit.network.predict(problem.x) - exact).max() < 0.03 < np.abs(exact).max() / 5
-    assert fit.sampler.momentum.shape == (1000, 2)
+    assert fit.converged and fit.sampler.momentum.shape == (1000, 2)
 
 
 @every_sampler

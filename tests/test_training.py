@@ -13,7 +13,7 @@ EASY = CASES[0]
 
 
 def short(method, problem=EASY.problem, **settings):
-    return method(problem, **{"n_particles": 50, "rng": 0, **SHORT[method], **settings})
+    return method(problem, check=False, **{"n_particles": 50, "rng": 0} | SHORT[method] | settings)
 
 
 def variant(**changes):
@@ -26,6 +26,7 @@ def variant(**changes):
 @pytest.mark.parametrize("method", METHODS)
 def test_defaults_reach_the_reference_optima(method, case):
     fit = method(case.problem, n_particles=4000, rng=0)
+    assert fit.converged
     np.testing.assert_allclose(fit.predict(case.x_test), case.test_prediction, atol=0.03)
     np.testing.assert_allclose(fit.predict(case.problem.x), case.train_prediction, atol=0.03)
 
@@ -43,14 +44,16 @@ def valleys():
 @pytest.mark.parametrize("method", METHODS)
 def test_defaults_share_mass_between_valleys(method, valleys):
     problem, exact = valleys
-    np.testing.assert_allclose(method(problem, rng=0).predict(problem.x), exact, atol=0.03)
+    fit = method(problem, rng=0)
+    assert fit.converged
+    np.testing.assert_allclose(fit.predict(problem.x), exact, atol=0.03)
 
 
 @pytest.mark.parametrize("sampler", SAMPLERS, ids=lambda sampler: type(sampler).__name__)
 @pytest.mark.parametrize("method", METHODS[:2])
 def test_every_sampler_serves_in_single_precision(method, sampler):
     fit = method(variant(dtype=np.float32), n_particles=1000, sampler=sampler, rng=0)
-    assert fit.network.theta.dtype == np.float32
+    assert fit.converged and fit.network.theta.dtype == np.float32
     np.testing.assert_allclose(fit.predict(EASY.x_test), EASY.test_prediction, atol=0.03)
 
 

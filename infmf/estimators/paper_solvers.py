@@ -55,7 +55,8 @@ def paper_layers(
             activation=recipe.activation,
             dtype=np.float32,
         )
-        fit = train(problem, n_particles=n_particles, rng=rng, **{steps: n_steps or default})
+        length = {steps: n_steps or default}
+        fit = train(problem, n_particles=n_particles, check=False, rng=rng, **length)
         network, f = fit.network, fit.predict(x)
         gain = np.linalg.lstsq((f - f.mean())[:, None], centred)[0][0]
         inner, bias = recipe.units(network.theta[:, 1:], z)

@@ -31,7 +31,8 @@ def fitted_measure(n_modes: int) -> tuple[Problem, Array]:
     y = 0.8 * np.tanh(x[:, :3] @ [1.0, -0.6, 0.4])
     spectrum = Spectrum.brownian(n_modes)
     problem = Problem(x, y, spectrum=spectrum, lambda1=1.0, lambda2=0.01, dtype=np.float32)
-    return problem, psdca(problem.truncate(16), n_particles=500, n_refreshes=15, rng=0).dual
+    fit = psdca(problem.truncate(16), n_particles=500, n_refreshes=15, check=False, rng=0)
+    return problem, fit.dual
 
 
 def acceptance_rates(n_modes: int, step_size: float, seed: int) -> list[dict[str, object]]:

@@ -50,7 +50,15 @@ def _train(x: Array, y: Array, lambda2: float, rng: np.random.Generator) -> Netw
     spectrum, lambda1 = np.r_[4, np.ones(N_MODES)], 32.0
     problem = Problem(x, y, spectrum=spectrum, lambda1=lambda1, lambda2=lambda2, dtype=np.float32)
     sampler = PreconditionedLangevin(lambda1 * lambda2)  # a learning rate of 1 on the inner weights
-    fit = mfld(problem, n_particles=100, n_steps=1000, sampler=sampler, record_every=1000, rng=rng)
+    fit = mfld(
+        problem,
+        n_particles=100,
+        n_steps=1000,
+        sampler=sampler,
+        record_every=1000,
+        check=False,
+        rng=rng,
+    )
     return fit.network
 
 

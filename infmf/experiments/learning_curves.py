@@ -36,7 +36,8 @@ def _train(problem: Problem, rng: np.random.Generator) -> Fit:
     "Run for five relaxation times of the prior. The step shrinks with `lambda2`, to stay stable."
     step = min(0.02, problem.lambda2 / 4)
     sampler = PreconditionedLangevin(step)
-    return mfld(problem, n_particles=128, n_steps=math.ceil(5 / step), sampler=sampler, rng=rng)
+    n_steps = math.ceil(5 / step)
+    return mfld(problem, n_particles=128, n_steps=n_steps, sampler=sampler, check=False, rng=rng)
 
 
 def true_errors(task: str, n: int, n_modes: int, n_test: int, seed: int) -> dict[str, float]:

@@ -27,7 +27,7 @@ def small_problem(
 
 
 def two_valleys(lambda2: float = 1e-3) -> Problem:
-    "A fixed problem with two parameters, on which a local sampler misses part of the optimum."
+    "A fixed problem with two parameters, in whose higher valley particles get stranded."
     rng = np.random.default_rng(0)
     x = rng.standard_normal((12, 1))
     y = np.sign(0.8 * np.sin(2.5 * x[:, 0]) + 0.1 * rng.standard_normal(12))

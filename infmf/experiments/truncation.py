@@ -57,8 +57,9 @@ def _wave_problem(n_modes: int) -> Problem:
 
 def particle_curve(n_modes: int | None, n_particles: int, seed: int) -> Array:
     "A network trained on a wave, at `TEST_TIMES`; `None` trains from the exact Gram matrix."
+    sampler = PreconditionedLangevin(0.005)
     options: dict[str, Any] = dict(
-        n_particles=n_particles, n_steps=1000, sampler=PreconditionedLangevin(0.005), rng=seed
+        n_particles=n_particles, n_steps=1000, sampler=sampler, check=False, rng=seed
     )
     if n_modes is not None:
         fit = mfld(_wave_problem(n_modes), **options)

@@ -38,7 +38,10 @@ def known_bound(problem: Problem) -> float:
 
 
 def certified_error(problem: Problem, gap: float) -> float:
-    "How far `p[g]` can predict from the optimum, at any input, if its true gap is `gap`."
+    """How far `p[g]` can predict from the optimum, at any input, if its true gap is `gap`.
+
+    Quadrature gives a true gap. The one in a trainer's history is not one, and may be far smaller.
+    """
     if not gap >= 0:
         raise ValueError(f"gap must be at least 0, got {gap!r}")
     return known_bound(problem) * math.sqrt(2 * gap / problem.lambda2)

@@ -164,7 +164,7 @@ class Problem:
         return float(np.mean(self.loss.value(np.asarray(f), self.y)))
 
     def gap(self, g: ArrayLike, f: ArrayLike) -> float:
-        "The duality gap at `g`, if `f` holds the predictions of `p[g]` at the training inputs."
+        "The duality gap at `g`, if `f` is what `p[g]` predicts at `x`; with another `f`, no bound."
         conjugate = self.loss.conjugate(np.asarray(g), self.y)
         return self.risk(f) + float(np.mean(conjugate - np.multiply(g, f)))
 

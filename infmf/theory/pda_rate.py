@@ -99,6 +99,7 @@ def pda_excess(
         output="last",
         monitor=exact_monitor(grid),
         record_every=1,
+        check=False,
         rng=seed,
     ).history
     weight = history.step + 1  # step t makes pi_(t+1)

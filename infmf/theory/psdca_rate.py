@@ -83,5 +83,6 @@ def particle_gaps(
         output="last",
         monitor=exact_monitor(grid),
         record_every=1,
+        check=False,
         rng=seed,
     ).history.set_index("step")

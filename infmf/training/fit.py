@@ -85,8 +85,8 @@ class Fit:
     --------
     >>> import infmf
     >>> problem = infmf.Problem([[-1], [1]], [-0.5, 0.5], spectrum=[1, 1], lambda1=1, lambda2=0.1)
-    >>> fit = infmf.pda(problem, n_steps=20, rng=0)
-    >>> int(infmf.pda(problem, init=fit, n_steps=10, rng=1).history.step.max())
+    >>> fit = infmf.pda(problem, n_steps=20, check=False, rng=0)
+    >>> int(infmf.pda(problem, init=fit, n_steps=10, check=False, rng=1).history.step.max())
     30
     """
 

@@ -7,6 +7,7 @@ __all__ = ['mfld']
 
 # %% ../../nbs/training/mfld.ipynb #c3
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -59,7 +60,7 @@ def _proximal_gap(problem: Problem, fit: Fit) -> float:
     assert fit.state is not None
     g = problem.loss.derivative(fit.predict(problem.x), problem.y)
     potential, rng = problem.potential(g), own_rng(g)
-    chain = Chain(fit.state.theta, 1.0, InfMALA(fit.sampler.step_size))
+    chain = Chain(fit.state.theta, 1.0, InfMALA(_safe_step(problem)))
     predictions = []
     for _ in range(8):
         theta = jump(potential, problem.prior, chain.theta, rng, INNER)
@@ -120,7 +121,8 @@ def mfld(
     -------
     Fit
         Its history has `step`, `risk` and `acceptance`. With `check`, its last row has the `gap` of
-        the result's proximal Gibbs measure.
+        the result's proximal Gibbs measure, unless the monitor has taken that name. Only
+        `converged` says whether the run has reached the optimum.
 
     Examples
     --------
@@ -142,6 +144,9 @@ def mfld(
     share = min(1, 2 / condition_number(problem)) if jumps else 0
     step = partial(_step, problem, math.ceil(share * len(state.theta)), rng)
     fit = drive(step, state, recorder, step_size, progress)
-    if check:
-        fit.history.loc[fit.history.index[-1], "gap"] = _proximal_gap(problem, fit)
-    return assess(problem, fit, check)
+    if not check:
+        return assess(problem, fit, check)
+    history = fit.history.copy()
+    history.loc[history.index[-1], "gap"] = _proximal_gap(problem, fit)
+    judged = assess(problem, replace(fit, history=history), check)
+    return replace(judged, history=fit.history) if "gap" in fit.history else judged

@@ -162,7 +162,8 @@ def pda(
     Returns
     -------
     Fit
-        Its history has `step`, `risk`, `acceptance` and, without a stream, `gap`.
+        Its history has `step`, `risk`, `acceptance` and, without a stream, the run's own `gap`.
+        Only `converged` says whether it has reached the optimum.
 
     Examples
     --------

@@ -143,7 +143,8 @@ def psdca(
     -------
     Fit
         Its history has `step`, `coordinate_steps`, `risk`, `acceptance`, the `gap` and `ess` at
-        the end of a cycle, and the `refreshed_gap` at its start.
+        the end of a cycle, and the `refreshed_gap` at its start. Both gaps are the run's own; only
+        `converged` says whether it has reached the optimum.
 
     Examples
     --------

@@ -41,7 +41,7 @@ class Quadrature:
         if n_modes > 2:
             raise ValueError(
                 "quadrature handles at most 3 parameters (inputs with 1 or 2 coefficients), but "
-                f"this problem has {n_modes + 1}; use pda, psdca or mfld, or problem.truncate(2)"
+                f"this problem has {n_modes + 1}; use infmf.solve, or problem.truncate(2)"
             )
         self.problem, self.points = problem, count("points", points, 3)
         self.reach = positive("reach", reach)
