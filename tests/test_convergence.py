@@ -8,6 +8,7 @@ import pytest
 import infmf
 from infmf.experiments.figure_one import experiment_data, experiment_problem
 from infmf.experiments.small_problem import small_problem, two_valleys
+from infmf.training import annealing
 from infmf.training.landscape import rms
 from infmf.training.quadrature import Quadrature
 
@@ -42,12 +43,15 @@ def test_stranded_particles_fail(train):
     assert np.isnan(objective) and repr(objective).startswith("no estimate: ")
 
 
-def test_a_missing_valley_fails_although_the_gap_is_tiny():
+def test_a_missing_valley_fails_although_the_gap_is_tiny(monkeypatch):
     problem = experiment_problem(experiment_data(1, 100, 1, 150)[0])
     limit = infmf.point_mass_optimum(problem, rng=0)
-    heaviest = np.repeat(limit.network.theta[[limit.network.weights.argmax()]], 50, axis=0)
+    with monkeypatch.context() as patch:  # the best that the valleys near the particles allow
+        for name in "_ROUTINE", "_THOROUGH":
+            patch.setattr(annealing, name, getattr(annealing, name)._replace(wide=0))
+        local = infmf.solve(problem, n_particles=200, rng=1)
     with pytest.warns(infmf.ConvergenceWarning, match="valleys with next to no particles"):
-        fit = infmf.psdca(problem, init=heaviest, n_refreshes=150, rng=0)
+        fit = infmf.psdca(problem, init=local, n_refreshes=10, rng=0)
     assert rms(fit.predict(problem.x) - limit.train_prediction) > 0.04
     assert fit.history.gap.iloc[-1] < 0.04**2 / 2  # if true, this would rule that distance out
     assert fit.converged is False and fit.gap is None

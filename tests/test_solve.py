@@ -27,7 +27,9 @@ def assert_optimal(problem, fit, exact):
     assert fit.converged is True
     assert rms(fit.predict(problem.x) - exact.train_prediction) < 0.003
     assert abs(fit.kl - exact.kl) < min(0.5, 0.01 + 5 * fit.kl.standard_error)
-    assert abs(fit.objective - exact.objective) < 5 * fit.objective.standard_error
+    grid_error = min(0.1 * problem.lambda2, 1e-5)
+    assert abs(fit.objective - exact.objective) < 5 * fit.objective.standard_error + grid_error
+    assert fit.objective.standard_error < 2e-3
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -38,12 +40,14 @@ def test_it_reaches_the_stored_optima_at_new_inputs_too(case):
 
 
 @pytest.mark.parametrize("loss", ["squared", "huber", "logistic", "smoothed_hinge"])
-@pytest.mark.parametrize("lambda2", [1e-1, 1e-3, 3e-5])
+@pytest.mark.parametrize("lambda2", [10, 1e-1, 1e-3, 3e-5])
 def test_every_loss_from_warm_to_cold(loss, lambda2):
     problem = changed(two_valleys(lambda2), loss=loss)
-    exact = grid_optimum(Quadrature(problem, 601, 45 if lambda2 < 1e-3 else 20))
+    fit = infmf.solve(problem, rng=1)
+    # The grid has one optimum, so starting from the fit only saves time.
+    exact = grid_optimum(Quadrature(problem, 3001 if lambda2 < 1e-3 else 1001, 33), fit.dual)
     assert exact.edge_mass < 1e-6
-    assert_optimal(problem, infmf.solve(problem, rng=1), exact)
+    assert_optimal(problem, fit, exact)
 
 
 SOFTPLUS = infmf.Activation(lambda u: np.logaddexp(0, u), lambda u: 0.5 + 0.5 * np.tanh(u / 2))

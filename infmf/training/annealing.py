@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.checks import Array
-from .clouds import Cloud, PacedMALA, renew, stratify
+from .clouds import Cloud, PacedMALA, log_total, renew, stratify
 from .landscape import Frame, Landscape, rms
 from .newton import Newton
 from .valleys import Valley, descend, distinct_valleys, wide_starts
@@ -30,6 +30,7 @@ _SLIDING_STEPS = 15
 _PARTICLES_A_VALLEY = 10  # at least, on average
 _SURPRISE = 1.0  # nats
 _MOVES = 5
+_NEAR_PRIOR = 0.15  # nats of divergence
 
 
 class Round(NamedTuple):
@@ -52,6 +53,13 @@ class Round(NamedTuple):
     @property
     def kl(self) -> float:
         return float(-self.alpha @ self.prediction - self.log_partition)
+
+
+def _log_partition(newton: Newton, h: Array) -> float:
+    "`log Z`. Near the prior, `Z = 1 / E exp(alpha . h)` has far less noise than the total weight."
+    if -newton.alpha @ newton.prediction - newton.log_partition > _NEAR_PRIOR:
+        return newton.log_partition
+    return newton.log_partition - log_total(newton.log_weights + h @ newton.alpha)
 
 # %% ../../nbs/training/annealing.ipynb #annealer
 class Annealer:
@@ -115,7 +123,7 @@ class Annealer:
             self.lambda2,
             newton.alpha,
             newton.prediction,
-            newton.log_partition,
+            _log_partition(newton, h),
             solved,
             surprise,
             renewed,
