@@ -88,7 +88,8 @@ def psdca_run(M, n, N, n_cycles):
     problem = make_problem(n, N)
     paper = {"refresh_every": 1000, "inner_steps": 10, "min_ess": 0, "resample": False}
     settings = {"n_particles": M, "n_refreshes": n_cycles, "record_every": n_cycles, **paper}
-    run = partial(infmf.psdca, problem, sampler=infmf.GLD(ETA), output="last", rng=0, **settings)
+    settings |= {"output": "last", "check": False}
+    run = partial(infmf.psdca, problem, sampler=infmf.GLD(ETA), rng=0, **settings)
     return run, (problem, problem.prior.sample(M, 0, np.float32), problem.y)
 
 

@@ -35,14 +35,13 @@ def rows(smoke):
     repeats, n_steps = (1, 1) if smoke else (9, 20)
     for M, n, N in SIZES[:1] if smoke else SIZES:
         size = f"M={M}, n={n}, N={N}"
+        shared = {"n_particles": M, "check": False, "rng": 0}
         for name, own in OWN.items():
             for dtype in ["float32"] if smoke else ["float32", "float64"]:
                 problems = [make_problem(n, N, activation=a, dtype=dtype) for a in (own, name)]
-                runs = [
-                    partial(infmf.pda, p, n_particles=M, n_steps=n_steps, rng=0) for p in problems
-                ]
+                runs = [partial(infmf.pda, p, n_steps=n_steps, **shared) for p in problems]
                 yield cost(f"PDA, own {name}, {dtype}, {size}", "built in", *runs, repeats)
         problems = [make_problem(n, N, loss=loss) for loss in (OwnHuber(), infmf.Huber())]
-        settings = {"n_particles": M, "n_refreshes": n_steps, "min_ess": 0, "rng": 0}
+        settings = {"n_refreshes": n_steps, "min_ess": 0, **shared}
         runs = [partial(infmf.psdca, p, **settings) for p in problems]
         yield cost(f"P-SDCA, own Huber loss, float64, {size}", "built in", *runs, repeats)
