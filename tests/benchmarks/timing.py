@@ -14,9 +14,11 @@ class Row(NamedTuple):
 
     `kind` says what the ratio is:
       "speed"   the peer's time over ours; `target` is the least it should be
+      "bound"   the same, but the peer had not finished when it was stopped
       "cost"    our time over that of `against`; `target` is the most it should be
       "share"   our arithmetic rate over the machine's matrix-product rate
       "time", "memory"   growth when the size named in `against` is ten times as large
+      "usage"   not a ratio: an amount, in the unit that `against` names
     """
 
     kind: str
@@ -25,6 +27,13 @@ class Row(NamedTuple):
     ratio: float
     target: float | None = None
     detail: str = ""
+
+
+def timed(work):
+    """The result of one call, and its CPU seconds."""
+    start = time.process_time()
+    result = work()
+    return result, time.process_time() - start
 
 
 def race(contenders, repeats=7):
