@@ -30,7 +30,6 @@ _SLIDING_STEPS = 15
 _PARTICLES_A_VALLEY = 10  # at least, on average
 _SURPRISE = 1.0  # nats
 _MOVES = 5
-_NEAR_PRIOR = 0.15  # nats of divergence
 
 
 class Round(NamedTuple):
@@ -39,7 +38,9 @@ class Round(NamedTuple):
     lambda2: float
     alpha: Array
     prediction: Array
-    log_partition: float
+    log_partition: float  # from the total weight
+    log_harmonic: float  # the same from `Z = 1 / E exp(alpha . h)`, which suits a faint potential
+    misfit: float  # the first decrement: how far this round's particles disagreed with the last
     solved: bool  # whether Newton's method converged
     surprise: float  # what renewing added to log Z
     renewed: float  # the share of the mass that it replaced
@@ -53,13 +54,6 @@ class Round(NamedTuple):
     @property
     def kl(self) -> float:
         return float(-self.alpha @ self.prediction - self.log_partition)
-
-
-def _log_partition(newton: Newton, h: Array) -> float:
-    "`log Z`. Near the prior, `Z = 1 / E exp(alpha . h)` has far less noise than the total weight."
-    if -newton.alpha @ newton.prediction - newton.log_partition > _NEAR_PRIOR:
-        return newton.log_partition
-    return newton.log_partition - log_total(newton.log_weights + h @ newton.alpha)
 
 # %% ../../nbs/training/annealing.ipynb #annealer
 class Annealer:
@@ -123,7 +117,9 @@ class Annealer:
             self.lambda2,
             newton.alpha,
             newton.prediction,
-            _log_partition(newton, h),
+            newton.log_partition,
+            newton.log_partition - log_total(newton.log_weights + h @ newton.alpha),
+            newton.decrements[0],
             solved,
             surprise,
             renewed,

@@ -65,7 +65,7 @@ def assess(problem: Problem, fit: Fit, check: bool) -> Fit:
     second = Average(annealer, _FEWEST_ROUNDS, is_enough).run(_MOST_ROUNDS)
     distance = rms(second.prediction - f)
     if second.settled and distance <= TOLERANCE:
-        gap = max(fit.history["gap"].iloc[-1], problem.gap(second.dual, f), 0)
+        gap = max(0, problem.gap(second.dual, f), fit.history.iloc[-1].get("gap", 0))
         return replace(fit, converged=True, gap=float(gap))
 
     if second.settled:

@@ -85,12 +85,12 @@ _MOST_ROUNDS = 500
 def of_optimum(average: Average) -> Estimates:
     "The estimates for a settled run of the solver."
     problem = average.annealer.frame.problem
-    kls = average.kls
+    kls = average.kls()
     objectives = [problem.risk(each.prediction) for each in average.window] + problem.lambda2 * kls
-    inherited = average.inherited_error
+    hidden = average.hidden_error
     return Estimates(
-        (objectives.mean(), math.hypot(standard_error(objectives), problem.lambda2 * inherited)),
-        (kls.mean(), math.hypot(standard_error(kls), inherited)),
+        (objectives.mean(), math.hypot(standard_error(objectives), problem.lambda2 * hidden)),
+        (kls.mean(), math.hypot(standard_error(kls), hidden)),
     )
 
 
@@ -133,8 +133,8 @@ def of_particles(problem: Problem, network: Network, dual: Array, size: int) -> 
         values = problem.potential(g).value(network.theta)
         return _moments(network.weights, values)[1] / math.sqrt(size)
 
-    kls = np.array([-each.alpha @ f - each.log_partition for each in average.window])
-    error = math.hypot(standard_error(kls), average.inherited_error)
+    kls = average.kls(f)
+    error = math.hypot(standard_error(kls), average.hidden_error)
     slope = noise(problem.loss.derivative(f, problem.y) - average.dual)
     bend = problem.loss.smoothness * rms(average.prediction - f) ** 2
     objective = problem.risk(f) + problem.lambda2 * kls.mean()

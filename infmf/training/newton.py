@@ -51,6 +51,7 @@ class Newton:
         self._loss, self._y, self._h, self._rng = loss, y, h, rng
         self._root = np.empty((32, 0))
         self._moved = np.inf  # since the root was computed, in standard deviations
+        self.decrements: list[float] = []
         self._set(alpha, log_weights)
 
     def _set(self, alpha: Array, log_weights: Array) -> None:
@@ -95,6 +96,7 @@ class Newton:
                 self._refresh_root(convexity, caution)
             delta = self.step(kappa)
             decrement = float(np.sum((self._root @ delta) ** 2) + convexity * delta @ delta / 2)
+            self.decrements.append(decrement)
             share = self._climb(delta, decrement)
             if decrement < tolerance and not caution:
                 return True

@@ -25,6 +25,7 @@ def standard_error(series: Array) -> float:
 
 # %% ../../nbs/training/settling.ipynb #average
 _CLOUDS_KEPT = 8
+_NEAR_PRIOR = 0.15  # nats of divergence
 
 
 class Average:
@@ -96,13 +97,18 @@ class Average:
             return np.inf
         return standard_error(np.array([each.prediction for each in self.window]))
 
-    @property
-    def kls(self) -> Array:
-        "The divergence from the prior in each round that counts."
-        return np.array([each.kl for each in self.window])
+    def kls(self, f: Array | None = None) -> Array:
+        "`-alpha . f - log Z` for each round that counts, by default at its own predictions."
+        window = self.window
+        near_prior = np.mean([each.kl for each in window]) < _NEAR_PRIOR
+        logs = [each.log_harmonic if near_prior else each.log_partition for each in window]
+        return -np.add(
+            logs, [each.alpha @ (each.prediction if f is None else f) for each in window]
+        )
 
     @property
-    def inherited_error(self) -> float:
-        "The error of `log Z` that the scatter of the rounds does not show."
+    def hidden_error(self) -> float:
+        "The error of a divergence that the scatter of the rounds does not show."
         renewed = sum(each.renewed for each in self.window)
-        return float(np.sqrt(self._variance * np.exp(-renewed / 4)))
+        bias = np.median([each.misfit for each in self.window]) / 4
+        return float(np.sqrt(self._variance * np.exp(-renewed / 4) + bias**2))

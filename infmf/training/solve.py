@@ -26,7 +26,7 @@ from .settling import Average, standard_error
 
 # %% ../../nbs/training/solve.ipynb #parts
 _PRECISION = 7e-4  # the standard error of the predictions at which a run stops
-_KL_PRECISION = 0.1  # and that of the divergence, in nats, for each 300 of them
+_KL_PRECISION = 0.1  # and that of the divergence, in nats, as long as it is below 400
 _PATIENCE = 150  # rounds at the target, beyond which both loosen
 _LOOSEST = 5e-3
 _FEWEST_ROUNDS = 15
@@ -38,8 +38,8 @@ def _is_enough(average: Average) -> bool:
     patience = len(average.rounds) / _PATIENCE
     if average.error > min(_PRECISION * max(1, patience), _LOOSEST):
         return False
-    kls = average.kls
-    return patience > 1 or standard_error(kls) <= _KL_PRECISION * max(1, kls.mean() / 300)
+    kls = average.kls()
+    return patience > 1 or standard_error(kls) <= _KL_PRECISION * max(1, kls.mean() / 400) ** 2
 
 
 def _resumable(init: Init, origin: Origin) -> State | None:
