@@ -93,6 +93,7 @@ website:
           - experiments/ridge.ipynb
           - experiments/nadaraya_watson.ipynb
           - experiments/figure_one.ipynb
+          - experiments/optimum.ipynb
           - experiments/fixed_features.ipynb
           - experiments/feature_learning.ipynb
       - section: The curse in theory

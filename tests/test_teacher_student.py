@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import neighbors
 
-from infmf import Spectrum
+from infmf import ConvergenceWarning, Spectrum, point_mass_optimum
 from infmf.experiments.figure_one import (
     errors_for_seed,
     experiment_data,
@@ -17,6 +17,7 @@ from infmf.experiments.figure_one import (
     paper_psdca,
 )
 from infmf.experiments.nadaraya_watson import NadarayaWatson
+from infmf.experiments.optimum import _timed, optimum_study
 from infmf.experiments.ridge import Ridge
 from infmf.experiments.teacher_student import TeacherStudent
 
@@ -124,8 +125,8 @@ def test_the_separate_runs_are_those_of_the_table():
         return {"error": np.mean((network.predict(test.x) - test.clean) ** 2)}
 
     fits = {
-        "pda": paper_pda(problem, n_steps=7, monitor=monitor, rng=pda_rng),
-        "psdca": paper_psdca(problem, n_refreshes=3, monitor=monitor, rng=psdca_rng),
+        "pda": paper_pda(problem, n_steps=7, monitor=monitor, check=False, rng=pda_rng),
+        "psdca": paper_psdca(problem, n_refreshes=3, monitor=monitor, check=False, rng=psdca_rng),
     }
     table = errors_for_seed(2, decay=1.5, n_test=50, n_steps=7, n_refreshes=3)
     for method, fit in fits.items():
@@ -140,6 +141,59 @@ def test_the_table_depends_on_the_seed_alone():
     assert (last["pda"], last["psdca"], len(last)) == (7, 3, 11)
     pd.testing.assert_frame_equal(errors_for_seed(3, **SMALL), table, check_exact=True)
     assert not np.allclose(errors_for_seed(4, **SMALL).excess_mse, table.excess_mse)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_optimum_adds_one_row_and_changes_no_other():
+    table = errors_for_seed(2, optimum=True, **SMALL)
+    is_optimum = table.method == "optimum"
+    others = table[~is_optimum].drop(columns="converged").reset_index(drop=True)
+    without = errors_for_seed(2, **SMALL).reset_index(drop=True)
+    pd.testing.assert_frame_equal(others, without, check_exact=True)
+
+    train, test = experiment_data(2, 100, SMALL["n_test"], 150)
+    f = point_mass_optimum(experiment_problem(train), rng=0).network.predict(test.x)
+    [row] = table[is_optimum].itertuples()
+    assert row.converged
+    assert row.excess_mse == pytest.approx(np.mean((f - test.clean) ** 2), abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("trainer", "length"), [(paper_pda, "n_steps"), (paper_psdca, "n_refreshes")]
+)
+def test_the_paper_runs_are_tested_unless_told_not_to(trainer, length):
+    problem = experiment_problem(experiment_data(0, 50, 1, 2)[0], lambda2=1e-2)
+    short = {length: 1, "n_particles": 5, "rng": 0}
+    assert trainer(problem, check=False, **short).converged is None
+    with pytest.warns(ConvergenceWarning):
+        assert trainer(problem, **short).converged is False
+
+
+def test_the_study_of_the_optimum_names_an_unknown_method():
+    with pytest.raises(ValueError, match=r"method.*sgd"):
+        optimum_study(0, methods=["sgd"])
+
+
+def test_the_clock_counts_neither_the_monitor_nor_the_compiler(monkeypatch):
+    costs = []
+    monkeypatch.setattr("time.thread_time", lambda: sum(costs))
+    problem = experiment_problem(experiment_data(0, 50, 1, 2)[0])
+
+    def train(monitor, rng):
+        def step_then_monitor(network, dual):
+            costs.append(1 if costs else 5000)
+            return monitor(network, dual)
+
+        fit = paper_pda(problem, n_steps=3, monitor=step_then_monitor, check=False, rng=rng)
+        costs.append(0.5)
+        return fit
+
+    def distance(network):
+        costs.append(100)
+        return 0.0
+
+    fit, seconds = _timed(train, distance, np.random.default_rng(0))
+    assert (list(fit.history.seconds), seconds) == ([1, 2, 3], 3.5)
 
 
 def test_the_step_follows_lambda2_unless_it_is_given():
