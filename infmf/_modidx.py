@@ -1312,6 +1312,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                   'infmf/training/estimates.py'),
                                           'infmf.training.estimates._moments': ( 'training/estimates.html#_moments',
                                                                                  'infmf/training/estimates.py'),
+                                          'infmf.training.estimates.mismatch': ( 'training/estimates.html#mismatch',
+                                                                                 'infmf/training/estimates.py'),
                                           'infmf.training.estimates.of_optimum': ( 'training/estimates.html#of_optimum',
                                                                                    'infmf/training/estimates.py'),
                                           'infmf.training.estimates.of_particles': ( 'training/estimates.html#of_particles',

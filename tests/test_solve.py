@@ -5,6 +5,8 @@ from copy import copy
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import logsumexp, softmax
 
 import infmf
 from infmf.experiments.figure_one import experiment_data, experiment_problem
@@ -29,7 +31,7 @@ def assert_optimal(problem, fit, exact):
     assert abs(fit.kl - exact.kl) < min(0.5, 0.01 + 5 * fit.kl.standard_error)
     grid_error = min(0.1 * problem.lambda2, 1e-5)
     assert abs(fit.objective - exact.objective) < 5 * fit.objective.standard_error + grid_error
-    assert fit.objective.standard_error < 2e-3
+    assert fit.objective.standard_error < 5e-3
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -71,6 +73,34 @@ def test_the_papers_problem(seed):
 def test_many_examples():
     problem = small_problem(lambda2=1e-3, n=600)
     assert_optimal(problem, infmf.solve(problem, rng=0), infmf.exact_optimum(problem, 1e-4))
+
+
+def orthogonal_optimum(n, length, target, lambda2):
+    """The prediction and the KL for `n` orthogonal inputs with one target, under a unit prior.
+
+    Given the outer weight the inner ones are independent, and by symmetry `alpha` is one number.
+    """
+    nodes = np.linspace(-10, 10, 601)
+    prior = -(nodes**2) / 2 - logsumexp(-(nodes**2) / 2)
+    h = np.outer(np.tanh(nodes), np.tanh(length * nodes))
+
+    def gibbs(alpha):
+        outer = prior + n * logsumexp(prior - alpha * h, axis=1)
+        f = softmax(outer) @ np.vecdot(softmax(prior - alpha * h, axis=1), h)
+        return f, -n * alpha * f - logsumexp(outer)
+
+    return gibbs(brentq(lambda alpha: gibbs(alpha)[0] - target - n * lambda2 * alpha, -20, 0))
+
+
+def test_sixty_strong_axes_through_a_gram_matrix():
+    f, kl = orthogonal_optimum(60, 3, 0.7, 1e-4)
+    settings = {"lambda1": 1, "lambda2": 1e-4, "method": infmf.solve}
+    model = None
+    for seed in range(2):  # the second run must inherit the error of the first
+        model = infmf.fit_gram(9 * np.eye(60), np.full(60, 0.7), init=model, rng=seed, **settings)
+        assert model.fit.converged
+        assert rms(model.predict(9 * np.eye(60), np.full(60, 9)) - f) < 0.003
+        assert abs(model.fit.kl - kl) < 3 * model.fit.kl.standard_error < kl
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,7 +9,6 @@ __all__ = ['PAPER_LAMBDA2', 'TRAINERS', 'optimum_study']
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -63,9 +62,8 @@ def _tested(problem: Problem, fit: Fit) -> dict[str, float | None]:
     "The verdict on a run, and the last gap that it reported."
     if fit.converged is not None:
         return {"converged": fit.converged, "gap": fit.gap}
-    history = fit.history.reindex(columns=["gap"])  # untested, `mfld` reports none
-    verdict = assess(problem, replace(fit, history=history), True).converged
-    return {"converged": verdict, "gap": history["gap"].iloc[-1]}
+    own_gap = fit.history.iloc[-1].get("gap")  # untested, `mfld` reports none
+    return {"converged": assess(problem, fit, True).converged, "gap": own_gap}
 
 # %% ../../nbs/experiments/optimum.ipynb #rows
 _N_PARTICLES = 200  # as in the paper

@@ -27,7 +27,8 @@ _ROUTINE = _Effort(wide=48, near=8, steps=100)
 _THOROUGH = _Effort(wide=300, near=64, steps=250)
 _SEARCH_EVERY = 4
 _SLIDING_STEPS = 15
-_PARTICLES_A_VALLEY = 10  # at least, on average
+_PARTICLES_A_VALLEY = 10  # which limits the valleys that it follows
+_FEWEST_VALLEYS = 60  # but not below this, since each also gets fresh draws
 _SURPRISE = 1.0  # nats
 _MOVES = 5
 
@@ -152,7 +153,8 @@ class Annealer:
         mobility = np.vstack([np.broadcast_to(self.sampler.pace, known.shape), mobility])
         ends = descend(landscape, np.vstack([known, wide]), mobility, effort.steps)
         # A valley's Gaussian takes as many gradients as it has coordinates, times four.
-        most = min(self.size // _PARTICLES_A_VALLEY, 12 * self.size // known.shape[1])
+        size = max(self.size, _FEWEST_VALLEYS * _PARTICLES_A_VALLEY)
+        most = min(size // _PARTICLES_A_VALLEY, 12 * size // known.shape[1])
         self.valleys = distinct_valleys(landscape, *ends, max(most, 4))
         self._until_search = _SEARCH_EVERY
 

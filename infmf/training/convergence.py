@@ -16,7 +16,7 @@ from ..base.checks import ConvergenceWarning
 from ..model.network import Network
 from ..model.problem import Problem
 from .annealing import Annealer
-from .estimates import Estimates, own_rng
+from .estimates import Estimates, mismatch, own_rng
 from .fit import Fit
 from .landscape import Frame, rms
 from .settling import Average
@@ -55,17 +55,18 @@ def assess(problem: Problem, fit: Fit, check: bool) -> Fit:
     if not check:
         return fit
 
-    f = fit.predict(problem.x)
+    f, rng = fit.predict(problem.x), own_rng(fit.dual)
 
     def is_enough(average: Average) -> bool:
         margin = abs(rms(average.prediction - f) - TOLERANCE)
         return average.error <= max(TOLERANCE / 7, margin / 3)
 
-    annealer = Annealer(Frame(problem), _PARTICLES, own_rng(fit.dual), fit.network.theta)
+    annealer = Annealer(Frame(problem), _PARTICLES, rng, fit.network.theta)
     second = Average(annealer, _FEWEST_ROUNDS, is_enough).run(_MOST_ROUNDS)
     distance = rms(second.prediction - f)
     if second.settled and distance <= TOLERANCE:
-        gap = max(0, problem.gap(second.dual, f), fit.history.iloc[-1].get("gap", 0))
+        seen = problem.gap(second.dual, f) + problem.lambda2 * mismatch(second, fit.network, rng)
+        gap = max(0, seen, fit.history.iloc[-1].get("gap", 0))
         return replace(fit, converged=True, gap=float(gap))
 
     if second.settled:

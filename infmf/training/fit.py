@@ -45,6 +45,7 @@ class State:
     head_start: int = 0  # PDA: the number of steps that the first `dual` counts for
     stream_inputs: Array | None = None  # PDA: the inputs behind `dual`, if they came from a stream
     coordinate_steps: int = 0  # P-SDCA
+    doubt: float = 0.0  # solve: the error of the total weight, in nats
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +71,11 @@ class Fit:
     state : State or None
         What `init=` reads. Its contents are not public.
     converged : bool or None
-        Whether the run passed the test of convergence, which can refute it but not prove it. It is
-        None if the run was not tested.
+        Whether the training predictions passed the test of convergence, which can refute it but
+        not prove it. It is None if the run was not tested.
     gap : float or None
-        An estimate of the duality gap, given only if the run has converged.
+        An estimate of the duality gap, given only if the run has converged. Like the standard
+        errors below, it assumes that the search has missed no valley.
     objective, kl : Estimate
         The objective, and the divergence from the prior, of the law of the particles. Each is a
         float with a `standard_error`, and may take a run of `solve` on first use. Where there is

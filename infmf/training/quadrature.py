@@ -214,7 +214,7 @@ def _refine(
     )
 
 
-def _missed_reach(measure: GridMeasure) -> float:
+def _missed_reach(measure: GridMeasure, tolerance: float) -> float:
     "How far out the heaviest point beyond the grid lies, if it has any mass; else zero."
     problem, reach = measure.grid.problem, measure.grid.reach
     std, alpha = problem.prior.std, measure.dual / (problem.n * problem.lambda2)
@@ -228,7 +228,7 @@ def _missed_reach(measure: GridMeasure) -> float:
     energy = lowest + np.add.outer(radii**2, a**2) / 2
     distance = np.maximum.outer(radii, np.abs(a))
     energy[distance <= reach] = np.inf
-    heavy = -energy.min() - measure.log_partition > -5
+    heavy = -energy.min() - measure.log_partition > min(math.log(20 * tolerance), -5)
     return float(distance.flat[energy.argmin()]) if heavy else 0.0
 
 
@@ -251,7 +251,7 @@ class ExactOptimum:
                 self.tolerance,
                 self._at_worst,
             )
-            if not (missed := _missed_reach(self.measure)):
+            if not (missed := _missed_reach(self.measure, max(self.tolerance, self._at_worst))):
                 break
             reach = missed + 7
             points = 2 * math.ceil(3 * reach) + 1

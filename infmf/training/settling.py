@@ -32,13 +32,18 @@ class Average:
     "Averages the rounds at the target: at least `fewest`, and until the mean `is_enough`."
 
     def __init__(
-        self, annealer: Annealer, fewest: int, is_enough: Callable[["Average"], bool]
+        self,
+        annealer: Annealer,
+        fewest: int,
+        is_enough: Callable[["Average"], bool],
+        doubt: float = 0.0,
     ) -> None:
         self.annealer = annealer
         self.settled = False
         self.rounds: list[Round] = []  # at the target; before that, only the last
         self._clouds: deque[Cloud] = deque(maxlen=_CLOUDS_KEPT)
         self._variance = 0.0
+        self._bias = doubt  # the hidden error of a run that this one goes on from
         self._is_enough = is_enough
         self._next_trial = fewest
 
@@ -49,6 +54,7 @@ class Average:
         last = self.annealer.advance(thorough=trial)
         self._variance *= (1 - last.renewed) ** 2
         self._variance += 1 / last.ess + min(abs(last.surprise), 10) ** 2
+        self._bias = (1 - last.renewed) * self._bias + 1.5 * min(last.misfit, 1)
         if trial:
             scatter = self.error * np.sqrt(len(self.window))
             moved = rms(last.prediction - self.prediction)
@@ -108,7 +114,6 @@ class Average:
 
     @property
     def hidden_error(self) -> float:
-        "The error of a divergence that the scatter of the rounds does not show."
+        "The error of `log Z` that the scatter of the rounds does not show."
         renewed = sum(each.renewed for each in self.window)
-        bias = np.median([each.misfit for each in self.window]) / 4
-        return float(np.sqrt(self._variance * np.exp(-renewed / 4) + bias**2))
+        return float(np.sqrt(self._variance * np.exp(-renewed / 4) + self._bias**2))

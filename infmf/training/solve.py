@@ -39,7 +39,8 @@ def _is_enough(average: Average) -> bool:
     if average.error > min(_PRECISION * max(1, patience), _LOOSEST):
         return False
     kls = average.kls()
-    return patience > 1 or standard_error(kls) <= _KL_PRECISION * max(1, kls.mean() / 400) ** 2
+    wanted = max(_KL_PRECISION * max(1, kls.mean() / 400) ** 2, average.hidden_error)
+    return patience > 1 or standard_error(kls) <= wanted
 
 
 def _resumable(init: Init, origin: Origin) -> State | None:
@@ -62,13 +63,14 @@ def _network(average: Average, rng: np.random.Generator) -> Network:
     return Network.pool(networks)
 
 
-def _state(annealer: Annealer, earlier: State, step: int, rng: np.random.Generator) -> State:
+def _state(average: Average, earlier: State, step: int, rng: np.random.Generator) -> State:
+    annealer = average.annealer
     problem, cloud = annealer.frame.problem, annealer.cloud
     network = problem.network(annealer.frame.lift(cloud.z, rng), cloud.log_weights)
     origin = earlier.origin._replace(lambda2=annealer.lambda2)
     dual = problem.n * annealer.lambda2 * annealer.landscape.alpha
     sampler = InfMALA(float(annealer.sampler.step_size * np.min(annealer.sampler.pace)))
-    return State(origin, step, network, network.theta, dual, sampler)
+    return State(origin, step, network, network.theta, dual, sampler, doubt=average.hidden_error)
 
 
 def _failure(average: Average, n_rounds: int) -> str:
@@ -101,8 +103,8 @@ def solve(
         It goes on from its own result for the same problem, at the same or a larger `lambda2`.
         Any other particles only show the search where to look.
     n_particles : int, optional
-        At least 50. By default 1,000, or as many as the run that it goes on from. It follows at
-        most one valley for every ten.
+        At least 50. By default 1,000, or as many as the run that it goes on from. With more,
+        it can follow more valleys.
     max_rounds : int
         It gives up after this many rounds.
     monitor : function of (network, dual), optional
@@ -139,12 +141,12 @@ def solve(
     if old:
         annealer.resume(old.theta, old.network.log_weights, old.dual, old.origin.lambda2)
 
-    average = Average(annealer, _FEWEST_ROUNDS, _is_enough)
+    average = Average(annealer, _FEWEST_ROUNDS, _is_enough, old.doubt if old else 0.0)
     lifting = np.random.default_rng(rng.integers(2**63))  # so that a monitor changes no round
     for step in recorder.steps("solve", progress):
         last = average.advance()
         if monitor:
-            state = _state(annealer, state, step, lifting)
+            state = _state(average, state, step, lifting)
         recorder.record(
             step,
             state.network,
@@ -160,15 +162,16 @@ def solve(
             break
 
     network = state.network if recorder.stopped else _network(average, rng)
-    state = _state(annealer, state, step, rng)
+    state = _state(average, state, step, rng)
     fit = Fit(network, average.dual, recorder.history, state.sampler, state)
     if average.settled and not recorder.stopped:
         gap = max(problem.gap(fit.dual, fit.predict(problem.x)), 0)
         gap += problem.loss.smoothness * average.error**2 / 2
-        return replace(fit, converged=True, gap=gap, estimates=of_optimum(average))
+        gap += problem.lambda2 * np.median([each.misfit for each in average.window]) / 4
+        return replace(fit, converged=True, gap=float(gap), estimates=of_optimum(average))
     warnings.warn(
         f"solve has not converged: {_failure(average, step - done)}. Go on with init=fit, or use "
-        "more particles or a larger lambda2.",
+        "more particles.",
         ConvergenceWarning,
         stacklevel=2,
     )
