@@ -93,7 +93,8 @@ def _in_panels(scalar: Scalar) -> Callable[..., Array]:
         u = aligned_zeros(_TILE_PARTICLES, len(there) * there.shape[2], c)
         sums = aligned_zeros(_TILE_PARTICLES, len(back) * back.shape[2], c)
         weights = np.zeros_like(u[0])
-        weights[: len(c)] = c
+        for i in range(len(c)):  # a slice here would take seconds to compile
+            weights[i] = c[i]
         for start in range(0, len(theta), _TILE_PARTICLES):
             tile = theta[start : start + _TILE_PARTICLES]
             product(tile, there, u)
