@@ -101,7 +101,7 @@ class Annealer:
         h = frame.features(cloud.z)
         newton = Newton(problem.loss, problem.y, h, cloud.log_weights, self.landscape.alpha, rng)
         solved = self._solve(newton)
-        reach = 1.0 if surprise < _SURPRISE else 0.0
+        reach = 1 + 2 * min(renewed, 0.5) if surprise < _SURPRISE else 0.0
         while solved and reach > 0 and self.lambda2 > problem.lambda2:
             reach = self._cool(newton, h, cloud.cells, reach)
             solved = self._solve(newton)

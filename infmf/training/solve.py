@@ -26,7 +26,7 @@ from .settling import Average, standard_error
 
 # %% ../../nbs/training/solve.ipynb #parts
 _PRECISION = 7e-4  # the standard error of the predictions at which a run stops
-_KL_PRECISION = 0.1  # and that of the divergence, in nats, as long as it is below 400
+_KL_PRECISION = 0.1  # and that of a small divergence in few coordinates, in nats
 _PATIENCE = 150  # rounds at the target, beyond which both loosen
 _LOOSEST = 5e-3
 _FEWEST_ROUNDS = 15
@@ -39,7 +39,8 @@ def _is_enough(average: Average) -> bool:
     if average.error > min(_PRECISION * max(1, patience), _LOOSEST):
         return False
     kls = average.kls()
-    wanted = max(_KL_PRECISION * max(1, kls.mean() / 400) ** 2, average.hidden_error)
+    bulk = max(1, len(average.annealer.frame.scale) / 3) * max(1, kls.mean() / 400)
+    wanted = max(_KL_PRECISION * np.sqrt(bulk), average.hidden_error)
     return patience > 1 or standard_error(kls) <= wanted
 
 
