@@ -61,6 +61,16 @@ def test_every_activation(activation):
     assert_optimal(problem, infmf.solve(problem, rng=2), infmf.exact_optimum(problem))
 
 
+def test_a_formula_that_overflows_far_out():
+    naive = infmf.Activation(lambda u: np.log(1 + np.exp(u)), SOFTPLUS.derivative)
+    y = np.array([0.5, -0.2, 0.4, 0.9])
+    settings = {"spectrum": [1, 1], "lambda1": 1, "lambda2": 1e-4, "activation": naive}
+    problem = infmf.Problem([[-8], [-1], [2], [9]], y, **settings)
+    stable = changed(problem, activation=SOFTPLUS)
+    fit = infmf.solve(problem, rng=0)
+    assert_optimal(problem, fit, grid_optimum(Quadrature(stable, 2001, 15), fit.dual))
+
+
 @pytest.mark.parametrize("seed", [10, 11, 12])
 def test_the_papers_problem(seed):
     problem = experiment_problem(experiment_data(seed, 100, 1, 150)[0], dtype="float32")

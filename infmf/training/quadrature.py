@@ -221,13 +221,14 @@ def _missed_reach(measure: GridMeasure, tolerance: float) -> float:
     radii = np.geomspace(0.1, reach + np.abs(alpha).sum() * np.abs(measure.grid.inner).max(), 150)
     angles = np.linspace(0, 2 * np.pi, 2 if len(std) == 2 else 180, endpoint=False)
     rays = np.column_stack([np.cos(angles), np.sin(angles)])[:, : len(std) - 1] * std[1:]
-    sums = np.array([problem.activation(r * rays @ problem.x.T) @ alpha for r in radii])
     a = np.append(-radii, radii)
-    outer = problem.outer_activation(a * std[0])
-    lowest = np.minimum(np.outer(sums.min(axis=1), outer), np.outer(sums.max(axis=1), outer))
+    with np.errstate(over="ignore", invalid="ignore"):  # a user's formula may overflow far out
+        sums = np.array([problem.activation(r * rays @ problem.x.T) @ alpha for r in radii])
+        outer = problem.outer_activation(a * std[0])
+        lowest = np.minimum(np.outer(sums.min(axis=1), outer), np.outer(sums.max(axis=1), outer))
     energy = lowest + np.add.outer(radii**2, a**2) / 2
     distance = np.maximum.outer(radii, np.abs(a))
-    energy[distance <= reach] = np.inf
+    energy[(distance <= reach) | ~np.isfinite(energy)] = np.inf
     heavy = -energy.min() - measure.log_partition > min(math.log(20 * tolerance), -5)
     return float(distance.flat[energy.argmin()]) if heavy else 0.0
 

@@ -27,7 +27,7 @@ def _advance(best: tuple[Array, ...], trial: tuple[Array, ...], mobility: Array)
             new_gradient[m, j] += new[m, j]
             length += (new[m, j] - z[m, j]) ** 2 / mobility[m, j]
             bend += (new[m, j] - z[m, j]) * (new_gradient[m, j] - gradient[m, j])
-        if new_energy < energy[m]:
+        if -np.inf < new_energy < energy[m]:
             energy[m] = new_energy
             for j in range(z.shape[1]):
                 z[m, j], gradient[m, j] = new[m, j], new_gradient[m, j]
@@ -45,9 +45,10 @@ def descend(landscape: Landscape, z: Array, mobility: Array, n_steps: int) -> tu
     "The rows of `z` after at most `n_steps` steps downhill, and their energies."
     best = z.copy(), np.full(len(z), np.inf), np.zeros_like(z), np.full(len(z), 1e-3)
     trial = z.copy()
-    for _ in range(n_steps):
-        if not _advance(best, (trial, *landscape.value_and_gradient(trial)), mobility):
-            break
+    with np.errstate(over="ignore", invalid="ignore"):  # a user's formula may overflow far out
+        for _ in range(n_steps):
+            if not _advance(best, (trial, *landscape.value_and_gradient(trial)), mobility):
+                break
     return best[:2]
 
 
@@ -97,7 +98,7 @@ def _laplace(landscape: Landscape, floor: Array) -> Valley:
 def distinct_valleys(landscape: Landscape, ends: Array, energy: Array, most: int) -> list[Valley]:
     "The `most` lowest valleys among the `ends` of some descents."
     valleys: list[Valley] = []
-    ends = ends[np.argsort(energy)]
+    ends = ends[np.argsort(energy)[: np.isfinite(energy).sum()]]
     while len(ends) and len(valleys) < most:
         valleys.append(valley := _laplace(landscape, ends[0]))
         height = valley.height(ends)
