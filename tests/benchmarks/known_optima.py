@@ -18,7 +18,7 @@ LOSS_NAMES = tuple(LOSSES)
 ACTIVATION_NAMES = tuple(ACTIVATIONS)
 LAMBDA2S = (1e-1, 3e-2, 1e-2, 1e-3, 3e-4, 1e-4, 3e-5)
 REGRESSION = ("squared", "huber")
-# Too cold for the quadrature. It refuses all but 27, which has a valley beyond its grid's reach.
+# Too cold for the quadrature.
 UNRESOLVED = {6, 12, 13, 19, 20, 26, 27, 34, 41, 62}
 SEEDS = [seed for seed in range(70) if seed not in UNRESOLVED]
 N_TEACHERS = 4
