@@ -77,6 +77,7 @@ class Annealer:
         self.sampler = PacedMALA(0.5)
         self._hints = z[:0] if hints is None else frame.project(hints)
         self._rng = rng
+        self._rank = 0
         self._until_search = 0
 
     def resume(self, theta: Array, log_weights: Array, dual: Array, lambda2: float) -> None:
@@ -99,12 +100,14 @@ class Annealer:
         surprise = cloud.log_partition - self.cloud.log_partition
 
         h = frame.features(cloud.z)
-        newton = Newton(problem.loss, problem.y, h, cloud.log_weights, self.landscape.alpha, rng)
+        alpha = self.landscape.alpha
+        newton = Newton(problem.loss, problem.y, h, cloud.log_weights, alpha, rng, self._rank)
         solved = self._solve(newton)
         reach = 1 + 2 * min(renewed, 0.5) if surprise < _SURPRISE else 0.0
         while solved and reach > 0 and self.lambda2 > problem.lambda2:
             reach = self._cool(newton, h, cloud.cells, reach)
             solved = self._solve(newton)
+        self._rank = newton.rank
         self._until_search = self._until_search - 1 if surprise < _SURPRISE else 0
 
         self.landscape = Landscape(frame, newton.alpha)

@@ -14,6 +14,7 @@ from .clouds import log_total
 
 # %% ../../nbs/training/newton.ipynb #root
 _DIRECT = 128  # examples
+_FIRST_RANK = 32
 
 
 def _root(
@@ -21,19 +22,18 @@ def _root(
 ) -> Array:
     "`B`, but for eigenvalues of `C` below `faint`. `rank` is a first guess at its rows."
     n, roots = len(f), np.sqrt(weights)
-    if n <= _DIRECT:
-        centred = (h - f) * roots[:, None]
-        covariance = centred.T @ centred
-        jitter = 1e-12 * covariance.trace() + 1e-6 * faint
-        return np.linalg.cholesky(covariance + jitter * np.eye(n)).T
-    while True:
-        mix = rng.standard_normal((min(rank, *h.shape), len(h))) * roots
+    while n > max(_DIRECT, 2 * (rank := min(rank, len(h)))):
+        mix = rng.standard_normal((rank, len(h))) * roots
         basis = np.linalg.qr((mix @ h - np.outer(mix.sum(axis=1), f)).T)[0]
         centred = (h @ basis - f @ basis) * roots[:, None]
         values, vectors = np.linalg.eigh(centred.T @ centred)
-        if values[0] < faint or rank >= min(h.shape):
+        if values[0] < faint or rank == len(h):
             return np.asarray((basis @ vectors * np.sqrt(values.clip(0))).T)
         rank *= 2
+    centred = (h - f) * roots[:, None]
+    covariance = centred.T @ centred
+    jitter = 1e-12 * covariance.trace() + 1e-6 * faint
+    return np.linalg.cholesky(covariance + jitter * np.eye(n)).T
 
 # %% ../../nbs/training/newton.ipynb #newton
 class Newton:
@@ -47,9 +47,11 @@ class Newton:
         log_weights: Array,
         alpha: Array,
         rng: np.random.Generator,
+        rank: int = 0,
     ) -> None:
         self._loss, self._y, self._h, self._rng = loss, y, h, rng
-        self._root = np.empty((32, 0))
+        self._root = np.empty((0, len(y)))
+        self.rank = max(rank, _FIRST_RANK)  # the rows of the root, which only grow
         self._moved = np.inf  # since the root was computed, in standard deviations
         self.decrements: list[float] = []
         self._set(alpha, log_weights)
@@ -111,7 +113,8 @@ class Newton:
         heights = self.log_weights.max() - self.log_weights
         lent = caution / len(heights) / (1 + (heights - 5).clip(0) / 10) ** 2
         parts = self._h, self.weights + lent, self.prediction
-        self._root = _root(*parts, convexity / 5, len(self._root), self._rng)
+        self._root = _root(*parts, convexity / 5, self.rank, self._rng)
+        self.rank = len(self._root)
         self._moved = 0.0
 
     def _climb(self, delta: Array, decrement: float) -> float:

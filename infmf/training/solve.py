@@ -28,6 +28,7 @@ from .settling import Average, standard_error
 _PRECISION = 7e-4  # the standard error of the predictions at which a run stops
 _KL_PRECISION = 0.1  # and that of a small divergence in few coordinates, in nats
 _PATIENCE = 150  # rounds at the target, beyond which both loosen
+_WIDE = 50  # coordinates, beyond which a round costs more, and counts for more
 _LOOSEST = 5e-3
 _FEWEST_ROUNDS = 15
 _PARTICLES, _FEWEST_PARTICLES = 1000, 50
@@ -35,11 +36,12 @@ _CALIBRATION = 1e-5  # the lambda2 of the last reweighting
 
 
 def _is_enough(average: Average) -> bool:
-    patience = len(average.rounds) / _PATIENCE
+    width = len(average.annealer.frame.scale)
+    patience = len(average.rounds) * max(1, width / _WIDE) / _PATIENCE
     if average.error > min(_PRECISION * max(1, patience), _LOOSEST):
         return False
     kls = average.kls()
-    bulk = max(1, len(average.annealer.frame.scale) / 3) * max(1, kls.mean() / 400)
+    bulk = max(1, width / 3) * max(1, kls.mean() / 400)
     wanted = max(_KL_PRECISION * np.sqrt(bulk), average.hidden_error)
     return patience > 1 or standard_error(kls) <= wanted
 

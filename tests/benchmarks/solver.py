@@ -80,12 +80,12 @@ def paper_task(n=100, N=150):
     return experiment_problem(sample._replace(x=sample.x[:, :N]))
 
 
-def flat_task(N, n=500):
+def flat_task(N, n=500, lambda2=1e-3):
     """All modes have one variance and the teacher uses them all, so that none can be dropped."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((n, N))
     y = np.tanh(2 * x.sum(axis=1) / np.sqrt(N)) + 0.1 * rng.standard_normal(n)
-    return infmf.Problem(x, y, spectrum=[1, *[1 / N] * N], lambda1=1, lambda2=1e-3)
+    return infmf.Problem(x, y, spectrum=[1, *[1 / N] * N], lambda1=1, lambda2=lambda2)
 
 
 def growth_rows(smoke):
@@ -159,6 +159,12 @@ def rows(smoke):
     yield cooling_row("paper", paper_problem, LAMBDA2S, seeds)
     yield from growth_rows(smoke)
     yield process_row(100)
-    for title, make in {"small, λ₂=0.05": warm, "small": cold, "paper": paper_problem}.items():
+    makers = {
+        "small, λ₂=0.05": warm,
+        "small": cold,
+        "flat, N=10, n=100, λ₂=0.1": partial(flat_task, 10, 100, 0.1),
+        "paper": paper_problem,
+    }
+    for title, make in makers.items():
         for method in time_to_error.LENGTHS:
             yield check_row(title, method, make, smoke)
