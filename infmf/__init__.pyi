@@ -34,6 +34,7 @@ from .estimators.plots import plot_weights as plot_weights
 from .estimators.plots import plot_convergence as plot_convergence
 from .base.checks import DivergenceError as DivergenceError
 from .base.checks import ConvergenceWarning as ConvergenceWarning
+from .base.doubts import DataWarning as DataWarning
 from .model.activations import Activation as Activation
 from .model.losses import Huber as Huber
 from .model.losses import Loss as Loss

@@ -166,6 +166,7 @@ website:
       - section: Foundations
         contents:
           - base/checks.ipynb
+          - base/doubts.ipynb
           - base/files.ipynb
           - base/compiled.ipynb
           - base/panels.ipynb
