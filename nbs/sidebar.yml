@@ -135,6 +135,11 @@ website:
       - section: Fitting curves
         contents:
           - estimators/meanfield.ipynb
+          - estimators/fitting.ipynb
+          - estimators/arguments.ipynb
+          - estimators/rows.ipynb
+          - estimators/similarities.ipynb
+          - estimators/plans.ipynb
           - estimators/layers.ipynb
           - training/outer.ipynb
           - training/two_time_scale.ipynb
@@ -144,8 +149,11 @@ website:
           - estimators/sliding.ipynb
           - estimators/paper_solvers.ipynb
           - estimators/members.ipynb
+          - estimators/weights.ipynb
+          - estimators/folds.ipynb
           - estimators/selection.ipynb
           - estimators/intervals.ipynb
+          - estimators/correction.ipynb
           - estimators/plots.ipynb
           - estimators/graphs.ipynb
           - experiments/tecator.ipynb

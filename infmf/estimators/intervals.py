@@ -13,25 +13,42 @@ import numpy as np
 from ..base.checks import Array, positive
 from .layers import output
 from .selection import Model
-from ..training.outer import blocks
 
 # %% ../../nbs/estimators/intervals.ipynb #c4
+_BLOCK_VALUES = 2**21
+
+
+def _quantile(values: Array, weight: Array, mass: float) -> Array:
+    "In each row, the least value at which the weights of the columns add up to `mass`."
+    if (weight == 1).all():
+        k = max(math.ceil(mass), 1) - 1
+        return np.partition(values, k, axis=1)[:, k]
+    order, rows = np.argsort(values, axis=1), np.arange(len(values))
+    short = np.sum(weight[order[:, :-1]].cumsum(axis=1) < mass, axis=1)
+    return np.asarray(values[rows, order[rows, short]])
+
+
 def conformal_interval(model: Model, z: Array, coverage: float) -> Array:
     "The lower and upper end of the interval for each row of `z`, of shape `(n, 2)`."
-    held, n = model.held_out, len(model.held_out.rows)
     if positive("coverage", coverage) >= 1:
         raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, got {coverage!r}")
-    k = max(math.ceil(coverage * (n + 1) - 1e-9), 1)
-    if k > n:
+    if model.correction is not None:
+        return model.correction.interval(model._replace(correction=None).output(z)[:, 0], coverage)
+    held = model.held_out
+    weight = np.ones(len(held.rows)) if held.weight is None else held.weight
+    n = weight.sum()
+    mass = coverage * (n + 1) - 1e-9
+    if mass > n:
         raise ValueError(
             f"coverage {coverage} needs at least {math.ceil(coverage / (1 - coverage) - 1e-9)} "
-            f"held-out training rows, but there are {n}; ask for less"
+            f"held-out training rows or groups, but there are {int(n + 1e-9)}; ask for less"
         )
     errors, x, ends = np.abs(held.target - held.output)[:, 0], model.coordinates(z), []
-    for rows in blocks(len(x)):
-        centres = np.hstack([output(network, x[rows]) for network in held.networks])[:, held.fold]
-        low = np.partition(centres - errors, n - k, axis=1)[:, n - k]
-        high = np.partition(centres + errors, k - 1, axis=1)[:, k - 1]
+    step = max(_BLOCK_VALUES // len(errors), 1)
+    for block in np.split(x, range(step, len(x), step)):
+        centres = np.hstack([output(network, block) for network in held.networks])[:, held.fold]
+        low = -_quantile(errors - centres, weight, mass)
+        high = _quantile(errors + centres, weight, mass)
         ends.append(np.column_stack([low, high]))
     ordered = np.sort(np.vstack(ends), axis=1)  # at a low coverage the ends can cross
     return np.asarray(model.unit * ordered)

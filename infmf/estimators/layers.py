@@ -27,11 +27,18 @@ class Layer(NamedTuple):
 
     @classmethod
     def fit(
-        cls, activation: str, inner: Array, bias: Array, z: Array, y: Array, alpha: float | None
+        cls,
+        activation: str,
+        inner: Array,
+        bias: Array,
+        z: Array,
+        y: Array,
+        alpha: float | None,
+        weight: Array | None = None,
     ) -> "Layer":
         "The layer with these units and the best outer weights for `z` and `y`."
         inner, sigma = inner.astype(np.float32), UNITS[activation].value
-        outer = fit_outer(lambda rows: sigma(rows @ inner.T + bias), z, y, alpha)
+        outer = fit_outer(lambda rows: sigma(rows @ inner.T + bias), z, y, alpha, weight)
         return cls(activation, inner, bias, outer.weights, outer.intercept)
 
     def output(self, z: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from ..base.checks import Array
 from .layers import Layer
 from .screening import Recipe
+from .weights import Weights
 from ..model.problem import Problem
 from ..space.spectrum import Spectrum
 from ..training.fit import Fit
@@ -39,16 +40,20 @@ def paper_layers(
     n_particles: int,
     n_steps: int | None,
     rng: np.random.Generator,
+    weights: Weights | None = None,
 ) -> tuple[tuple[Layer, ...], History]:
     "A layer for each column of `y`, and the history of the first, in the units of `y`."
     train, steps, default = PAPER_SOLVERS[solver]
+    weights = weights or Weights.even(len(z))
+    weight, chosen = weights.first(len(z)), weights.resampled()
     x, layers, histories = recipe.inputs(z), [], []
     for target, place in zip(y.T, np.eye(y.shape[1]), strict=True):
-        centred = target - target.mean()
+        level = np.average(target, weights=weight)
+        centred = target - level
         size = np.abs(centred).max() / 0.2 or 1.0
         problem = Problem(
-            x,
-            centred / size,
+            x[chosen],
+            centred[chosen] / size,
             spectrum=Spectrum(np.ones(x.shape[1] + 1)),
             lambda1=1.0,
             lambda2=lambda2,
@@ -58,10 +63,11 @@ def paper_layers(
         length = {steps: n_steps or default}
         fit = train(problem, n_particles=n_particles, check=False, rng=rng, **length)
         network, f = fit.network, fit.predict(x)
-        gain = np.linalg.lstsq((f - f.mean())[:, None], centred)[0][0]
+        middle, root = np.average(f, weights=weight), np.sqrt(weight)
+        gain = np.linalg.lstsq((root * (f - middle))[:, None], root * centred)[0][0]
         inner, bias = recipe.units(network.theta[:, 1:], z)
         outer = np.outer(gain * network.weights * network.activation(network.theta[:, 0]), place)
-        intercept = (target.mean() - gain * f.mean()) * place
+        intercept = (level - gain * middle) * place
         layers.append(Layer(recipe.activation, inner.astype(np.float32), bias, outer, intercept))
         risk = size**2 * fit.history["risk"].to_numpy()
         histories.append(History(fit.history["step"].to_numpy(float), risk, np.nan * risk))

@@ -14,6 +14,7 @@ import numpy as np
 
 from ..base.checks import Array
 from .priors import Prior
+from .weights import Weights
 from ..training.outer import fit_outer
 from ..training.two_time_scale import UNITS
 
@@ -62,7 +63,7 @@ _SCALES = {
 
 # %% ../../nbs/estimators/screening.ipynb #c7
 def _best_scale(
-    recipe: Recipe, u: Array, bias: Array, y: Array, alpha: float | None, walk: bool
+    recipe: Recipe, u: Array, bias: Array, y: Array, weight: Array, alpha: float | None, walk: bool
 ) -> Recipe:
     """`recipe` at the middle scale or, with `walk`, at the nearest one that beats its neighbours.
 
@@ -73,7 +74,9 @@ def _best_scale(
     @cache
     def priced(rung: int) -> Recipe:
         tried = recipe._replace(scale=scales[rung])
-        outer = fit_outer(lambda v: sigma(tried.scale * v + tried.bias_std * bias), u, y, alpha)
+        outer = fit_outer(
+            lambda v: sigma(tried.scale * v + tried.bias_std * bias), u, y, alpha, weight
+        )
         return tried._replace(cost=outer.cost)
 
     rung = 2
@@ -94,8 +97,10 @@ def screen(
     n_units: int,
     alpha: float | None,
     seed: int,
+    weights: Weights | None = None,
 ) -> list[Recipe]:
     "The best recipe of each of the five best `priors`, best first. The rows must be shuffled."
+    weights = weights or Weights.even(len(z))
     drawn: dict[tuple[bool, int], Array] = {}
 
     def best(prior: Prior, n_rows: int, walk: bool) -> Recipe:
@@ -107,7 +112,8 @@ def screen(
             drawn[key] = recipes[0].draw(n_units, np.random.default_rng(seed))
         theta, targets = drawn[key], y[:n_rows]
         u = recipes[0].inputs(z[:n_rows])[:, :-1] @ theta[:, :-1].T
-        tried = [_best_scale(r, u, theta[:, -1], targets, alpha, walk) for r in recipes]
+        weight = weights.first(n_rows)
+        tried = [_best_scale(r, u, theta[:, -1], targets, weight, alpha, walk) for r in recipes]
         return min(tried, key=_rank)
 
     if len(priors) > 5:

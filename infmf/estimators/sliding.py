@@ -17,6 +17,7 @@ from ..curves.grids import trapezoid_weights, unit_interval
 from ..curves.modes import columns
 from .layers import Layer
 from .screening import SAMPLE
+from .weights import Weights
 from ..training.outer import fit_outer
 from ..training.two_time_scale import UNITS
 
@@ -60,8 +61,10 @@ def sliding_layer(
     n_filters: int,
     alpha: float | None,
     rng: np.random.Generator,
+    weights: Weights | None = None,
 ) -> tuple[Layer, str]:
     "The layer of sliding units with the most evidence, and its description."
+    weights = weights or Weights.even(len(z))
     tried = []
     for window in windows:
         filters, noise = (
@@ -75,7 +78,7 @@ def sliding_layer(
             scale = _SCALES[name][rung]
             bias = (2 if name == "sine" else scale) * noise
             pooled = UNITS[name].value(scale * u + bias.astype(np.float32)).mean(axis=0)
-            cost = fit_outer(np.asarray, pooled, y[:SAMPLE], alpha).cost
+            cost = fit_outer(np.asarray, pooled, y[:SAMPLE], alpha, weights.first(SAMPLE)).cost
             tried.append((round(cost, 3), window, name, scale, filters, bias))
     _, window, name, scale, filters, bias = min(tried, key=lambda trial: trial[0])
 
@@ -87,6 +90,6 @@ def sliding_layer(
         hidden = UNITS[name].value(rows @ inner.T + bias)
         return np.asarray(hidden.reshape(len(rows), copies, n_filters).mean(axis=1))
 
-    outer = fit_outer(features, z, y, alpha)
+    outer = fit_outer(features, z, y, alpha, weights.first(len(z)))
     layer = Layer(name, inner, bias, np.tile(outer.weights / copies, (copies, 1)), outer.intercept)
     return layer, f"{name} at scale {scale}, {window.name}"

@@ -12,6 +12,7 @@ import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ from ..base.checks import Array, choose, count
 from ..base.files import atomic_write
 from ..curves.coordinates import Channel, Covariate, CurveSpace, check_size
 from ..curves.gaps import GapModel
+from ..estimators.correction import Correction
 from ..estimators.layers import Layer
 from ..estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
 from ..estimators.members import Member
-from ..estimators.selection import HeldOut, Model
+from ..estimators.selection import HeldOut, Model, Models
 from ..model.activations import ACTIVATIONS, Activation
 from ..model.network import Network
 from ..sampling.gld import GLD
@@ -39,7 +41,7 @@ from ..training.fit import Fit, Origin, State
 from ..training.two_time_scale import History
 
 # %% ../../nbs/io/model_files.ipynb #c5
-_VERSIONS = {"regressor": 1, "classifier": 1, "fit": 3}
+_VERSIONS = {"regressor": 2, "classifier": 2, "fit": 3}
 VERSION = max(_VERSIONS.values())
 MAX_MODEL_BYTES, _MAX_JSON_BYTES = 2 * 10**9, 2 * 10**7
 _MANIFEST = "infmf-model.json"
@@ -51,6 +53,8 @@ _RECORDS: dict[str, Any] = {
     "gap_model": GapModel,
     "covariate": Covariate,
     "model": Model,
+    "models": Models,
+    "correction": Correction,
     "layer": Layer,
     "member": Member,
     "history": History,
@@ -109,6 +113,9 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
         raise ValueError(f"a model file cannot hold a {type(value).__name__}")
     if (array := np.asarray(value)).dtype.hasobject:
         return {"objects": _encode(array.tolist(), arrays)}
+    for k, known in enumerate(arrays):
+        if known is array:  # such as the basis that several targets share
+            return {"array": f"{k}.npy"}
     arrays.append(array)
     return {"array": f"{len(arrays) - 1}.npy"}
 
@@ -153,7 +160,10 @@ def _parts(model: Any) -> tuple[str, dict[str, Any]]:
         if type(model) is kind:
             check_is_fitted(model)
             state = {key: getattr(model, key) for key in _STATE if hasattr(model, key)}
-            return name, {"parameters": model.get_params(), "state": state}
+            parameters = model.get_params()
+            if not isinstance(model.cv, Integral):
+                parameters["cv"] = max(int(model._parts[0].held_out.fold.max()) + 1, 2)
+            return name, {"parameters": parameters, "state": state}
     raise ValueError(
         f"only mean-field estimators and a Fit can be saved, not a {type(model).__name__}"
     )
@@ -269,6 +279,6 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> Any:
     z = np.zeros((1, width))
     if hasattr(model, "curves_"):
         z = model.curves_.transform(z)
-    if not np.isfinite([*model.model_.output(z)[0], model.cv_error_]).all():
+    if not np.isfinite(np.append(model.model_.output(z), model.cv_error_)).all():
         raise ValueError("its predictions are not finite")
     return model

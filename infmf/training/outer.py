@@ -15,18 +15,31 @@ from scipy.linalg import cho_factor, cho_solve
 from ..base.checks import Array
 
 # %% ../../nbs/training/outer.ipynb #c4
-def solve_outer(phi: Array, y: Array, penalty: float) -> tuple[Array, Array]:
+def _centred(values: Array, weight: Array) -> tuple[Array, Array]:
+    "The weighted mean row, and the rows less that mean, each times the root of its weight."
+    mean = weight @ values / weight.sum()
+    rest = values - mean
+    rest *= np.sqrt(weight)[:, None]
+    return mean, rest
+
+
+def solve_outer(
+    phi: Array, y: Array, penalty: float, weight: Array | None = None
+) -> tuple[Array, Array]:
     "The outer weights `a` and the scaled residuals `g`, for features `phi` and `kappa = penalty`."
     n, m = phi.shape
-    phi, y = phi - phi.mean(axis=0, dtype=float), y - y.mean(axis=0)
+    weight = np.ones(n) if weight is None else weight
+    phi, y = _centred(phi, weight)[1], _centred(y, weight)[1]
     system = (phi @ phi.T if n <= m else phi.T @ phi) / m
     system[np.diag_indices_from(system)] += penalty
     factor = cho_factor(system, check_finite=False)
     if n <= m:
         g = cho_solve(factor, y)
-        return phi.T @ g, g
-    a = cho_solve(factor, phi.T @ y)
-    return a, (y - phi @ a / m) / penalty
+        a = phi.T @ g
+    else:
+        a = cho_solve(factor, phi.T @ y)
+        g = (y - phi @ a / m) / penalty
+    return a, g * np.sqrt(weight)[:, None]
 
 # %% ../../nbs/training/outer.ipynb #c6
 _BLOCK = 2048
@@ -39,16 +52,20 @@ def blocks(n: int) -> list[slice]:
     return [slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)]
 
 
-def _moments(features: Callable[[Array], Array], x: Array, y: Array) -> tuple[Array, Array, Array]:
-    "The mean feature, then `phi.T @ phi` and `phi.T @ y` of the centred features and `y`."
+def _moments(
+    features: Callable[[Array], Array], x: Array, y: Array, weight: Array
+) -> tuple[Array, Array, Array]:
+    "The mean feature, then `phi.T @ phi` and `phi.T @ y`, for `phi` and `y` as from `_centred`."
     shift = features(x[:64]).mean(axis=0, dtype=float)  # near the mean, so that little cancels
     total, square, cross = 0 * shift, np.zeros((len(shift),) * 2), np.outer(0 * shift, y[0])
     for rows in blocks(len(x)):
+        root = np.sqrt(weight[rows])
         phi = features(x[rows]) - shift
-        total += phi.sum(axis=0)
+        phi *= root[:, None]
+        total += root @ phi
         square += phi.T @ phi
         cross += phi.T @ y[rows]
-    return shift + total / len(x), square - np.outer(total, total) / len(x), cross
+    return shift + total / weight.sum(), square - np.outer(total, total) / weight.sum(), cross
 
 # %% ../../nbs/training/outer.ipynb #c7
 class Outer(NamedTuple):
@@ -61,28 +78,31 @@ class Outer(NamedTuple):
 
 
 def fit_outer(
-    features: Callable[[Array], Array], x: Array, y: Array, alpha: float | None = None
+    features: Callable[[Array], Array],
+    x: Array,
+    y: Array,
+    alpha: float | None = None,
+    weight: Array | None = None,
 ) -> Outer:
     """The outer layer on `features(x)` whose penalty has the most evidence.
 
     `alpha` fixes the penalty instead, as a multiple of the mean variance of a feature.
     """
     n, m = len(x), features(x[:1]).shape[1]
-    level, y = y.mean(axis=0), y - y.mean(axis=0)
+    weight = np.ones(n) if weight is None else weight
+    level, y = _centred(y, weight)
     if n <= m:
-        phi = features(x)
-        mean = phi.mean(axis=0, dtype=float)
-        phi = phi - mean
+        mean, phi = _centred(features(x), weight)
         square, right = phi @ phi.T, y
     else:
-        mean, square, right = _moments(features, x, y)
+        mean, square, right = _moments(features, x, y, weight)
     e, vectors = np.linalg.eigh(square / m)
     e, along = np.maximum(e, 0)[:, None], vectors.T @ right
-    kappa = (_ALPHAS if alpha is None else np.array([alpha])) * max(e.sum() / n, _TINY)
+    kappa = (_ALPHAS if alpha is None else np.array([alpha])) * max(e.sum() / weight.sum(), _TINY)
     numerators = (along**2).sum(axis=1, keepdims=True) * (e if n <= m else 1 / m)
     total = np.sum(y**2)
     q = np.maximum(total - np.sum(numerators / (e + kappa), axis=0), 1e-10 * total + _TINY)
-    cost = ((n - 1) * np.log(q) + np.log1p(e / kappa).sum(axis=0)) / 2
+    cost = ((weight.sum() - 1) * np.log(q) + np.log1p(e / kappa).sum(axis=0)) / 2
     best = cost.argmin()
     solved = vectors @ (along / (e + kappa[best]))
     weights = (phi.T @ solved if n <= m else solved) / m

@@ -74,19 +74,23 @@ def two_time_scale(
     n_steps: int = 24,
     sampler: Sampler | None = None,
     rng: Seed = None,
+    weight: Array | None = None,
 ) -> tuple[Array, History]:
     """Move the inner weights `theta`; return those of four late steps, pooled, and the history.
 
     `y` has a column for each output, and `penalty` is `n lambda`. The objective recorded is `J`.
+    Row `i` counts `weight[i]` times.
     """
-    rng, unit, lam = np.random.default_rng(rng), UNITS[activation], penalty / len(x)
+    weight = np.ones(len(x)) if weight is None else weight
+    rng, unit, lam = np.random.default_rng(rng), UNITS[activation], penalty / weight.sum()
     sampler, prior = sampler or PreconditionedLangevin(0.4), GaussianMeasure(np.ones(x.shape[1]))
     late = n_steps - max(n_steps // (POOLED + 1), 1) * np.arange(POOLED)
     strength, pool, rows = None if lambda2 is None else lam / lambda2, [], []
     for step in range(n_steps + 1):
-        g = solve_outer(unit.value(x @ theta.T), y, penalty)[1]
+        g = solve_outer(unit.value(x @ theta.T), y, penalty, weight)[1]
         g -= g.mean(axis=0)
-        rows.append((step, lam * penalty * np.sum(g**2) / 2, lam * np.sum(y * g) / 2))
+        risk = lam * penalty * np.sum(g**2 / weight[:, None]) / 2
+        rows.append((step, risk, lam * np.sum(y * g) / 2))
         if step in late:
             pool.append(theta)
         if strength is None:
