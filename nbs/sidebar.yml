@@ -153,12 +153,16 @@ website:
           - estimators/folds.ipynb
           - estimators/selection.ipynb
           - estimators/intervals.ipynb
+          - estimators/copies.ipynb
+          - estimators/suspects.ipynb
+          - estimators/domain.ipynb
           - estimators/correction.ipynb
           - estimators/plots.ipynb
           - estimators/graphs.ipynb
           - experiments/tecator.ipynb
           - io/model_files.ipynb
           - io/table_models.ipynb
+          - io/reports.ipynb
       - section: Making the figures
         contents:
           - reproduce/evidence.ipynb

@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from infmf.base.doubts import DataWarning
 from infmf.estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
 from infmf.space.spectrum import Spectrum
 from tests.memory import peak_of_refusal
@@ -51,9 +52,25 @@ def rmse(a, b):
     return np.sqrt(np.mean((a - b) ** 2))
 
 
-@parametrize_with_checks([make(n_particles=8, n_steps=1) for make in (regressor, classifier)])
+@pytest.mark.filterwarnings("ignore::infmf.DataWarning")
+@parametrize_with_checks(
+    [
+        make(n_particles=8, n_steps=1, kernel=kernel)
+        for make in (regressor, classifier)
+        for kernel in (None, "precomputed")
+    ]
+)
 def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
+    if estimator.kernel and check.func.__name__ == "check_decision_proba_consistency":
+        # It fits a table that is not square, which check_nonsquare_error requires us to refuse.
+        with pytest.raises(ValueError, match="must be square"):
+            check(estimator)
+        gram = rbf_kernel(X, gamma=0.005)
+        model = clone(estimator).fit(gram, Y > 0)
+        order = model.decision_function(gram).argsort()
+        assert np.all(np.diff(model.predict_proba(gram)[order, 1]) >= 0)
+    else:
+        check(estimator)
 
 
 def test_pipeline_search_clone_and_pickle():
@@ -169,6 +186,26 @@ def test_a_precomputed_kernel():
         model.fit(1 - gram, Y)
 
 
+def test_a_kernel_with_negative_eigenvalues_is_used_with_a_warning():
+    gram, cross = rbf_kernel(X, gamma=0.005).round(2), rbf_kernel(NEW, X, gamma=0.005).round(2)
+    with pytest.warns(DataWarning, match="only the positive part"):
+        model = regressor(kernel="precomputed").fit(gram, Y)
+    assert model.score(cross, NEW_Y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "state", [lambda: None, lambda: np.random.Generator(np.random.Philox(key=1))]
+)
+def test_random_states_follow_scikit_learn(state):
+    def errors():
+        np.random.seed(5)  # noqa: NPY002
+        model = regressor(random_state=state())
+        return [model.fit(X, Y).cv_error_ for _ in range(2)]
+
+    first, second = errors()
+    assert first != second and errors() == [first, second]
+
+
 def test_repeated_rows_do_not_flatter_the_error():
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(40, 20)), rng.normal(size=40)
@@ -233,8 +270,8 @@ def test_bad_data_is_named_and_leaves_no_half_fit():
         model.predict_interval(NEW, 0.99)
     with pytest.raises(ValueError, match="between 0 and 1"):
         model.predict_interval(NEW, 90)
-    with pytest.raises(ValueError, match="row 3 has no target"):
-        model.fit(X, np.where(np.arange(60) == 3, np.nan, Y))
+    with pytest.raises(ValueError, match="row 3 has an infinite target"):
+        model.fit(X, np.where(np.arange(60) == 3, np.inf, Y))
     with pytest.raises(NotFittedError):
         model.predict(NEW)
     with pytest.raises(ValueError, match="over the limit of 20,000"):

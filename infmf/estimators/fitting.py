@@ -26,6 +26,7 @@ from ..curves.coordinates import MAX_POINTS, CurveSpace, check_points
 from ..curves.grids import Grid
 from ..curves.modes import short_basis
 from .arguments import RandomState, checked_settings, seed_from, within
+from .domain import Domain
 from .folds import Folds, own_splits
 from .inputs import Columns, Curves, read_curves, table_size, training_table
 from .plans import Plan, space_grids
@@ -76,6 +77,7 @@ class MeanFieldEstimator(BaseEstimator):  # type: ignore[misc]
 
     model_: Model | Models
     curves_: CurveSpace
+    domain_: Domain
     n_features_in_: int
     feature_names_in_: Array
 
@@ -140,11 +142,15 @@ class MeanFieldEstimator(BaseEstimator):  # type: ignore[misc]
         # A fit is thousands of small products. More threads would mostly wait for each other.
         with threadpool_limits(1, "blas"), _progress_bar(len(targets)) as bar:
             plan = self._plan(x, y, groups, sample_weight)
+            domain = plan.domain()
+            for name, target in targets:
+                plan.check(name, target, getattr(self, "feature_names_in_", None))
             parts = tuple(
                 plan.train(name, target, partial(_advance, bar, k))
                 for k, (name, target) in enumerate(targets)
             )
         names = tuple(name for name, _ in targets)
+        self.domain_ = domain
         self.model_ = parts[0] if len(parts) == 1 else Models(names, parts)
 
     def _plan(
@@ -184,21 +190,79 @@ class MeanFieldEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("a precomputed kernel takes no grid")
         return self._kernel_values(x, reset=False)
 
-    def _output(self, x: Curves, grid: Grid | None) -> Array:
+    def _compared(self, z: Array) -> Array:
+        "The coordinates in which the domain lies: of the curves, or of a kernel's components."
+        return z if hasattr(self, "curves_") else self._parts[0].coordinates(z)
+
+    def _new(self, x: Curves, grid: Grid | None) -> Array:
+        "The coordinates of rows to predict, with a warning if they are unlike the training rows."
         z = self._read(x, grid)
+        if hasattr(self, "domain_"):
+            self.domain_.warn(self._compared(z))
+        return z
+
+    def _output(self, x: Curves, grid: Grid | None) -> Array:
+        z = self._new(x, grid)
         return self.model_.output(z)
+
+    def domain_score(self, X: Curves, grid: Grid | None = None) -> Array:
+        """How unlike the training curves each new one is. The limit is 1.
+
+        Parameters
+        ----------
+        X : array-like
+            New rows, in any form that `fit` takes.
+        grid : array-like, or a list or dict of them, optional
+            The positions of their columns, if these are not the training ones.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each row's distance from the training rows, over a limit set on held-out ones.
+        """
+        z = self._read(X, grid)
+        if not hasattr(self, "domain_"):
+            raise ValueError(
+                "this model holds no domain test, since it was fitted by release 0.1.0 "
+                "(model file version 1); fit it again to get one"
+            )
+        return self.domain_.score(self._compared(z))
+
+    def outside_domain(self, X: Curves, grid: Grid | None = None) -> Array:
+        """Which new curves are so unlike the training ones that their predictions are in doubt.
+
+        About 1 in 100 sound curves is flagged by chance. The prediction methods give a
+        `DataWarning` when some rows lie far outside, or when more are flagged than chance gives.
+
+        Parameters
+        ----------
+        X : array-like
+            New rows, in any form that `fit` takes.
+        grid : array-like, or a list or dict of them, optional
+            The positions of their columns, if these are not the training ones.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            True where `domain_score` is above 1.
+        """
+        return self.domain_score(X, grid) > 1
 
     @property
     def _parts(self) -> tuple[Model, ...]:
         check_is_fitted(self)
         return self.model_.parts if isinstance(self.model_, Models) else (self.model_,)
 
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return self.model_.names if isinstance(self.model_, Models) else ("",)
+
     def _by_target(self, table: Callable[[Model], pd.DataFrame]) -> pd.DataFrame:
         "The `table` of each network, with a column `target` if there are several."
         tables = [table(part) for part in self._parts]
-        if not isinstance(self.model_, Models):
+        if len(tables) == 1:
             return tables[0]
-        joined = pd.concat(tables, keys=self.model_.names, names=["target"])
+        joined = pd.concat(tables, keys=self._names, names=["target"])
         return joined.reset_index(0).reset_index(drop=True)
 
     def _held_out(self) -> pd.DataFrame:

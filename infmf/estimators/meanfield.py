@@ -202,7 +202,7 @@ class MeanFieldRegressor(RegressorMixin, MeanFieldEstimator):  # type: ignore[mi
         ndarray of shape (n, 2) or (n, 2, n_targets)
             The lower and the upper end for each row.
         """
-        z = self._read(X, grid)
+        z = self._new(X, grid)
         ends = [conformal_interval(part, z, coverage) for part in self._parts]
         return _single(np.stack(ends, axis=-1))
 
@@ -243,24 +243,19 @@ class MeanFieldRegressor(RegressorMixin, MeanFieldEstimator):  # type: ignore[mi
         check_consistent_length(z, values)
         if len(names) != len(self._parts):
             raise ValueError(f"the model has {len(self._parts)} targets, but y has {len(names)}")
-        if (
-            isinstance(self.model_, Models)
-            and set(names) == set(self.model_.names)
-            and len(set(names)) == len(names)
-        ):
-            values = values[:, [names.index(name) for name in self.model_.names]]
+        if sorted(names) == sorted(set(self._names)):  # a frame may have them in another order
+            values = values[:, [names.index(name) for name in self._names]]
         group, parts = group_numbers(groups, len(z)), []
-        skip_blank(values)
+        used = skip_blank(values)
         for part, target in zip(self._parts, values.T, strict=True):
             known = ~np.isnan(target)
             outputs = part._replace(correction=None).output(z)[known, 0]
             line = fit_correction(outputs, target[known], group[known], bool(slope))
             parts.append(part._replace(correction=line))
-        return self._with(
-            self.model_._replace(parts=tuple(parts))
-            if isinstance(self.model_, Models)
-            else parts[0]
-        )
+        corrected = self._with(parts[0] if len(parts) == 1 else Models(self._names, tuple(parts)))
+        if hasattr(self, "domain_"):
+            corrected.domain_ = self.domain_.moved_to(self._compared(z[used]), group[used])
+        return corrected
 
     def _with(self, model: Model | Models) -> Self:
         other = copy.copy(self)

@@ -13,6 +13,8 @@ import numpy as np
 
 from ..base.checks import Array
 from ..curves.coordinates import CurveSpace
+from .copies import check_copies
+from .domain import Domain, fit_domain
 from .folds import Split, usable_splits
 from .members import Settings
 from .priors import grid_priors
@@ -20,6 +22,7 @@ from .rows import Rows
 from .screening import SAMPLE
 from .selection import Model, select
 from .sliding import sliding_windows
+from .suspects import check_cells, check_columns, check_targets
 
 # %% ../../nbs/estimators/plans.ipynb #c4
 def space_grids(space: CurveSpace) -> list[Array]:
@@ -40,13 +43,33 @@ class Plan(NamedTuple):
     classify: bool
     seed: int
 
-    def train(self, name: str, target: Array, progress: Callable[[float], object]) -> Model:
-        "The network for `target`, which has a row for each of the table's and NaN for no value."
-        known = np.flatnonzero(~np.isnan(target[self.rows.numbers, 0]))
-        numbers, weights = self.rows.numbers[known], self.rows.weights.take(known)
-        if (found := len(np.unique(weights.group))) < 2:
+    def check(self, name: str, target: Array, headers: Array | None) -> None:
+        "Refuse a `target` with too few rows; warn of columns that give it away, and of near-copies."
+        known = self._known(target)
+        numbers, group = self.rows.numbers[known], self.rows.weights.group[known]
+        if (found := len(np.unique(group))) < 2:
             which = f" with a value for {name!r}" if name else ""
             raise ValueError(f"a fit needs at least 2 rows or groups{which}, but got {found}")
+        check_columns(self.z[known], target[numbers], self.space, headers)
+        check_copies(self.inputs[known], target[numbers], group, numbers)
+
+    def domain(self) -> Domain:
+        "The test of new curves, once the training curves have been searched for wrong values."
+        check_cells(self.z, self.space, self.rows.numbers)
+        return fit_domain(self.inputs, self.rows.weights.group, self.space)
+
+    @property
+    def inputs(self) -> Array:
+        "The coordinates in which rows are compared."
+        return self.z @ self.basis if self.space is None and self.basis is not None else self.z
+
+    def _known(self, target: Array) -> Array:
+        return np.flatnonzero(~np.isnan(target[self.rows.numbers, 0]))
+
+    def train(self, name: str, target: Array, progress: Callable[[float], object]) -> Model:
+        "The network for `target`, which has a row for each of the table's and NaN for no value."
+        known = self._known(target)
+        numbers, weights = self.rows.numbers[known], self.rows.weights.take(known)
         z, rng = self.z[known], np.random.default_rng(self.seed)
         cv = self.cv if isinstance(self.cv, int) else usable_splits(self.cv, known, weights.group)
         model = select(
@@ -60,6 +83,10 @@ class Plan(NamedTuple):
             weights=weights,
             progress=progress,
         )
+        if not self.classify:
+            predicted = np.full(len(z), np.nan)
+            predicted[model.held_out.rows] = model.unit * model.held_out.output[:, 0]
+            check_targets(target[numbers], predicted, numbers, name)
         held = model.held_out.renumbered(numbers)
         if self.sample_weight is not None:
             held = held._replace(sample_weight=self.sample_weight[held.rows])

@@ -24,6 +24,7 @@ from ..base.files import atomic_write
 from ..curves.coordinates import Channel, Covariate, CurveSpace, check_size
 from ..curves.gaps import GapModel
 from ..estimators.correction import Correction
+from ..estimators.domain import Domain
 from ..estimators.layers import Layer
 from ..estimators.meanfield import MeanFieldClassifier, MeanFieldRegressor
 from ..estimators.members import Member
@@ -46,7 +47,7 @@ VERSION = max(_VERSIONS.values())
 MAX_MODEL_BYTES, _MAX_JSON_BYTES = 2 * 10**9, 2 * 10**7
 _MANIFEST = "infmf-model.json"
 _ESTIMATORS = {"regressor": MeanFieldRegressor, "classifier": MeanFieldClassifier}
-_STATE = ("model_", "curves_", "classes_", "n_features_in_", "feature_names_in_")
+_STATE = ("model_", "curves_", "domain_", "classes_", "n_features_in_", "feature_names_in_")
 _RECORDS: dict[str, Any] = {
     "curve_space": CurveSpace,
     "channel": Channel,
@@ -55,6 +56,7 @@ _RECORDS: dict[str, Any] = {
     "model": Model,
     "models": Models,
     "correction": Correction,
+    "domain": Domain,
     "layer": Layer,
     "member": Member,
     "history": History,
@@ -281,4 +283,6 @@ def _build(manifest: dict[str, Any], arrays: dict[str, Array]) -> Any:
         z = model.curves_.transform(z)
     if not np.isfinite(np.append(model.model_.output(z), model.cv_error_)).all():
         raise ValueError("its predictions are not finite")
+    if hasattr(model, "domain_"):
+        model.domain_.score(model._compared(z))
     return model
