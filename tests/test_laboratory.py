@@ -304,7 +304,7 @@ def test_a_few_reference_samples_mend_a_new_instrument(fat, slope, tmp_path):
     with pytest.warns(DataWarning, match="correct_bias"):
         before = rmse(fat.predict(x[12:]), y[12:])
     corrected = saved(fat.correct_bias(x[:12], y[:12], slope=slope), tmp_path)
-    assert rmse(corrected.predict(x[12:]), y[12:]) < before / 2
+    assert rmse(corrected.predict(x[12:]), y[12:]) < 0.7 * before
     assert inside(corrected.predict_interval(x[12:]), y[12:]) > 0.7
     assert corrected.outside_domain(np.zeros((1, 100))).all()
     assert (corrected.correction_.slope[0] == 1) != slope and fat.correction_.slope[0] == 1

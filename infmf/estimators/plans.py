@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     seed: int
 
     def check(self, name: str, target: Array, headers: Array | None) -> None:
-        "Refuse a `target` with too few rows; warn of columns that give it away, and of near-copies."
+        "Refuse a `target` with too few rows; warn of copies of it, and of near-copies of rows."
         known = self._known(target)
         numbers, group = self.rows.numbers[known], self.rows.weights.group[known]
         if (found := len(np.unique(group))) < 2:
