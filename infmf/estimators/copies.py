@@ -22,11 +22,13 @@ _CHANCE = math.pi**2 / 6 / _ODDS  # of a step after any
 _STEP = 3.0  # the floor of J
 _TIED_STEP = 1.5  # the same, for equal targets among many
 _FEW_LEVELS = 12  # targets with no more values than this may be standards
+_LEVEL_DIMENSION = 4 / 3  # the most that is assumed within such a level
 _CLOSE = 0.2  # standard deviations, between targets that are about the same
 _WHITENED = (4, 10)  # numbers of components
 _SHARE = 0.25  # of the rows
 _SURPRISE = 1e-3  # the probability of that share by chance
-_QUERIES = 300  # rows whose neighbours are found
+_QUERIES = 300  # rows whose neighbours are found,
+_PRODUCTS = 10**10  # or fewer if that takes more products than this
 _IDENTICAL = 1e-6  # of the distance to the last neighbour
 _FEWEST = 10  # rows to look at all, and columns for identical curves to be no accident
 
@@ -67,6 +69,8 @@ def _clumps(x: Array, y: Array, group: Array, queries: Array) -> tuple[Array, Ar
     _, level, sizes = np.unique(y, axis=0, return_inverse=True, return_counts=True)
     classes = bool(np.all(np.abs(y) == 1))
     many_levels = not classes and len(sizes) > _FEW_LEVELS
+    if not classes and not many_levels:
+        inverse_dimension = max(inverse_dimension, 1 / _LEVEL_DIMENSION)
     equal = level[near] == level[queries, None]
     close = np.all(np.abs(y[near] - y[queries, None]) <= _CLOSE * y.std(axis=0), axis=2)
     alike = np.logical_and.accumulate(close if many_levels else equal, axis=1)
@@ -96,14 +100,16 @@ def check_copies(z: Array, y: Array, group: Array, rows: Array) -> None:
     if len(z) < _FEWEST:
         return
     y = y.reshape(len(z), -1) / (np.abs(y).max(axis=0) + ~y.any(axis=0))
-    queries = np.sort(np.random.default_rng(0).permutation(len(z))[:_QUERIES])
+    queries = np.sort(
+        np.random.default_rng(0).permutation(len(z))[: min(_QUERIES, _PRODUCTS // z.size)]
+    )
     for x in _views(z):
         clumped, twins, partner = _clumps(x, y, group, queries)
         # The rows of a clump are found together, so count them in pairs.
         chance = binom.sf(clumped.sum() // 2 - 1, len(queries) // 2, _CHANCE)
         if clumped.mean() >= _SHARE and chance < _SURPRISE:
             found = clumped
-            extent = f"about {clumped.mean():.0%} of the rows have one"
+            extent = f"found for {clumped.mean():.0%} of the rows"
         elif x is z and z.shape[1] >= _FEWEST and twins.any():
             found = twins
             extent = "the same curve, with about the same target"

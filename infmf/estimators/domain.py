@@ -39,11 +39,13 @@ class Shape(NamedTuple):
     @classmethod
     def fit(cls, z: Array, rank: int, blur: float) -> "Shape":
         "The shape of the rows `z`, with at most `rank` components."
-        centre = z.mean(axis=0)
+        centre = z[0] + (z - z[0]).mean(axis=0)  # exact in a constant column
         if min(z.shape) <= 2 * _COMPONENTS:
             _, sizes, axes = np.linalg.svd(z - centre, full_matrices=False)
         else:
-            _, sizes, axes = randomized_svd(z - centre, rank, n_iter=2, random_state=0)
+            _, sizes, axes = randomized_svd(
+                z - centre, rank, n_iter=2, power_iteration_normalizer="QR", random_state=0
+            )
         return cls(centre, axes[:rank], np.hypot(sizes[:rank] / math.sqrt(len(z)), blur), blur)
 
     def distances(self, z: Array) -> Array:
@@ -75,10 +77,11 @@ def sample_rows(n: int, width: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(n)[:size])
 
 # %% ../../nbs/estimators/domain.ipynb #c4b
-_STRONG = 0.4  # every training curve has this strength, or the rule is off
+_STRONG = 0.5  # every training curve has this strength, or the rule is off
 _FADED = 0.1  # but for a few below this strength, which are strays
 _FADED_SHARE = 0.03  # "a few": this share of the rows, or one row
 _FADING = 2.0  # a curve is outside if it is this many times weaker than the weakest
+_ROUNDING = 0.02  # of the largest kernel value: what leaving out coordinates may subtract
 _ENOUGH_GROUPS = 10  # to call a row a stray, or a pattern shared
 
 
@@ -88,7 +91,7 @@ def _pattern(z: Array, channel: Channel | None) -> tuple[Array, float]:
     if channel is not None:
         flat = np.sqrt(channel.weights)
         origin = -channel.mean * channel.gain * flat
-    median = np.median(z, axis=0) - origin
+    median = z.mean(axis=0) if channel is None else np.median(z, axis=0) - origin
     pattern = median - (median @ flat) * flat
     if np.linalg.norm(pattern) <= 1e-9 * np.linalg.norm(median):
         return 0 * pattern, 0.0
@@ -104,9 +107,20 @@ def _weakest(strengths: Array, group: Array) -> float:
     weakest = float(strengths[~faded].min())
     return weakest if weakest >= _STRONG else 0.0
 
+
+def _least_similar(z: Array, group: Array) -> float:
+    "The same for kernel coordinates; 0 unless the kernel's values are positive."
+    gram = z @ z.T
+    if len(np.unique(group)) < _ENOUGH_GROUPS or gram.min() <= -_ROUNDING * gram.max():
+        return 0.0
+    others = group[:, None] != group
+    similarity = np.sum(gram * others, axis=1) / others.sum(axis=1)
+    return float(max(similarity.min(), 0) / (gram.mean() or 1.0)) ** 2
+
 # %% ../../nbs/estimators/domain.ipynb #c6
 _UPPER = 0.9  # the quantile that stands for "large, but usual"
 _STRAY = 20.0  # times that quantile
+_GROSS = 1000.0  # times the median: a stray however many there are
 
 
 def _held_out(z: Array, group: Array) -> tuple[Shape, Array]:
@@ -125,12 +139,13 @@ def _held_out(z: Array, group: Array) -> tuple[Shape, Array]:
 def _strays(distances: Array, strengths: Array, group: Array) -> Array:
     if len(np.unique(group)) < _ENOUGH_GROUPS:
         return np.zeros(len(group), bool)
-    usual = np.maximum(np.quantile(distances, _UPPER, axis=0, method="lower"), [1, 0])
+    middle, upper = np.maximum(np.quantile(distances, [0.5, _UPPER], 0, method="lower"), [1, 0])
+    limits = np.minimum(_STRAY * upper, _GROSS * middle)
     faded = (strengths < _FADED) & (_weakest(strengths, group) > 0)
-    return np.asarray(faded | (distances > _STRAY * usual).any(axis=1))
+    return np.asarray(faded | (distances > limits).any(axis=1))
 
 
-def stray_rows(z: Array, channel: Channel | None) -> Array:
+def stray_rows(z: Array, channel: Channel) -> Array:
     "Whether each row of one channel's coordinates is wholly unlike the other rows."
     rows = sample_rows(*z.shape)
     shape, held = _held_out(z[rows], rows)
@@ -169,7 +184,7 @@ def cut_off(values: Array) -> Array:
 # %% ../../nbs/estimators/domain.ipynb #c10
 _FAR = 3.0  # times the limit
 _BEYOND_TRAINING = 1.5  # times the largest training score
-_NO_STRENGTH = 1e-3  # less counts as this, so that the score is finite
+_NO_STRENGTH = 1e-4  # less counts as this, so that the score is finite
 _SURPRISE = 1e-3  # the chance of so many flags in a clean batch
 _SCANS = (5, 20)  # the fewest and the most new rows that count as one trial
 _ADVICE = (
@@ -320,8 +335,9 @@ def fit_domain(z: Array, group: Array, space: CurveSpace | None) -> Domain:
     kept = ~np.any(strays, axis=0)
     if len(kept) / 2 < kept.sum() < len(kept):
         group = group[kept]
+        parts = [part[kept] for part in parts]
         strengths = [s[kept] for s in strengths]
-        fits = [_held_out(part[kept], group) for part in parts]
+        fits = [_held_out(part, group) for part in parts]
 
     shapes = [shape for shape, _ in fits]
     held = np.stack([distances for _, distances in fits], axis=1)
@@ -330,6 +346,9 @@ def fit_domain(z: Array, group: Array, space: CurveSpace | None) -> Domain:
     limits = np.array([_limits(distances, n_groups, alpha) for _, distances in fits])
     scores = (held / limits).max(axis=(1, 2))
     axes, spreads = _side_by_side(shapes, edges)
+    weakest = [_weakest(s, group) for s in strengths]
+    if space is None:
+        weakest = [_least_similar(parts[0], group)]
     middles, reaches = _ranges(z[:, edges[-1] :], n_groups)
     domain = Domain(
         edges=edges,
@@ -341,7 +360,7 @@ def fit_domain(z: Array, group: Array, space: CurveSpace | None) -> Domain:
         limits=limits,
         patterns=np.concatenate(patterns),
         bases=np.array(bases),
-        weakest=np.array([_weakest(s, group) for s in strengths]),
+        weakest=np.array(weakest),
         reaches=reaches,
         n_groups=n_groups,
         scans=len(group) / n_groups,

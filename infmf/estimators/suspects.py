@@ -22,7 +22,8 @@ from .domain import cut_off, row_blocks, sample_rows, stray_rows
 _UPPER = 0.9  # the quantile that stands for "large, but usual"
 _FEWEST_ROWS = 10  # with fewer, nothing is usual
 _SPIKE = 30.0  # times the usual largest jump of a row
-_VISIBLE = 0.2  # times the median over rows of the largest deviation
+_VISIBLE = 0.2  # times the row's largest deviation, and that of the median row
+_GAP = 5.0  # between a sentinel and the other values, over the width of their range
 _SAME_VALUE = 1e-9  # relative rounding error of a value that is recovered from its coordinate
 _NAMED = 3  # findings in one message
 
@@ -45,8 +46,9 @@ def _spikes(z: Array, root: Array) -> dict[int, int]:
         columns[block] = jumps.argmax(axis=1)
         sizes[block] = np.abs(deviations).max(axis=1)
     usual = np.quantile(heights, _UPPER, method="lower")
-    limit = max(_SPIKE * usual, _VISIBLE * np.median(sizes))
-    return {int(i): int(columns[i]) for i in np.flatnonzero(heights > limit)} if limit else {}
+    limits = np.maximum(_SPIKE * usual, _VISIBLE * np.maximum(sizes, np.median(sizes)))
+    suspect = (heights > limits) & (np.median(sizes) > 0)
+    return {int(i): int(columns[i]) for i in np.flatnonzero(suspect)}
 
 
 def _sentinels(z: Array, channel: Channel) -> dict[int, int]:
@@ -54,21 +56,19 @@ def _sentinels(z: Array, channel: Channel) -> dict[int, int]:
     scale = channel.gain * np.sqrt(channel.weights)
     low, high = (channel.mean + ends / scale for ends in (z.min(axis=0), z.max(axis=0)))
     found: dict[int, int] = {}
-    for extreme in (low.min(), high.max()):
+    for extreme, ends in [(low.min(), low), (high.max(), high)]:
         tolerance = _SAME_VALUE * abs(extreme)
-        cells: dict[int, int] = {}
-        ends = [extreme]
-        for block in row_blocks(*z.shape):
-            values = channel.mean + z[block] / scale
+        holds = np.abs(ends - extreme) <= tolerance
+        others = [*low[~holds], *high[~holds]]
+        first = np.full(len(z), -1)
+        for j in np.flatnonzero(holds & (high - low > tolerance))[::-1]:
+            values = channel.mean[j] + z[:, j] / scale[j]
             hit = np.abs(values - extreme) <= tolerance
-            varying = hit & (high - low > tolerance)
-            for i in np.flatnonzero(varying.any(axis=1)):
-                cells[block.start + int(i)] = int(varying[i].argmax())
-            ends += [*np.where(hit, np.inf, values).min(axis=1)]
-            ends += [*np.where(hit, -np.inf, values).max(axis=1)]
-        finite = np.array(ends)[np.isfinite(ends)]
-        if cut_off(finite).nonzero()[0].tolist() == [0]:
-            found |= cells
+            first[hit] = j
+            others += [values[~hit].min(), values[~hit].max()]
+        gap = np.abs(np.array(others) - extreme).min(initial=np.inf)
+        if others and tolerance < np.ptp(others) < gap / _GAP:
+            found |= {int(i): int(first[i]) for i in np.flatnonzero(first >= 0)}
     return found
 
 
@@ -217,22 +217,27 @@ def check_columns(
 # %% ../../nbs/estimators/suspects.ipynb #c10
 _YARDSTICK = 10  # the rank of the error that the largest are compared with
 _WRONG = 8.0  # times the yardstick
-_SLIPPED = 3.0  # times the yardstick, if a decimal point explains it
+_APART = 2.0  # times the next error down the list
+_SLIPPED = 2.0  # times the yardstick, if a decimal point explains it
 _MENDED = 0.15  # the share of the error that may remain once the point is moved
 _GOOD_MODEL = 0.25  # the yardstick over the range of the central 80% of the targets
-_EXACT = 0.05  # an error under this share of that range harms nothing
+_EXACT = 0.02  # the yardstick is at least this share of that range
 
 
 def _mispredicted(y: Array, predicted: Array) -> Array:
     "Whether each target is too far from its held-out prediction."
-    errors = np.abs(y - predicted)
+    varied = len(y) - np.unique(y, return_counts=True)[1].max() + 1  # many zeros count as one
+    inner = np.sort(y)[[1, -2]]  # a wrong target pulls its neighbours' predictions out of this
+    errors = np.minimum(np.abs(y - predicted), np.abs(y - predicted.clip(*inner)))
     spread = np.ptp(np.quantile(y, [1 - _UPPER, _UPPER]))
-    rank = min(_YARDSTICK, max(2, len(y) // 10))
-    yardstick = max(np.sort(errors)[-1 - rank], _EXACT * spread / _SLIPPED)
+    ranked = np.sort(errors)[::-1][: 1 + min(_YARDSTICK, max(2, varied // 10))]
+    yardstick = max(ranked[-1], _EXACT * spread)
+    apart = (ranked[:-1] > _WRONG * yardstick) & (ranked[:-1] > _APART * ranked[1:])
+    if apart.any():
+        return np.asarray((errors >= ranked[apart.argmax()]) & (spread > 0))
     mended = np.minimum(np.abs(y / 10 - predicted), np.abs(y * 10 - predicted))
     slipped = (errors > _SLIPPED * yardstick) & (mended < np.minimum(_MENDED * errors, yardstick))
-    wrong = (errors > _WRONG * yardstick) | (slipped & (yardstick < _GOOD_MODEL * spread))
-    return np.asarray(wrong & (spread > 0))
+    return np.asarray(slipped & (errors >= ranked[1]) & (yardstick < _GOOD_MODEL * spread))
 
 # %% ../../nbs/estimators/suspects.ipynb #c11
 def check_targets(y: Array, predicted: Array, rows: Array, name: str) -> None:
