@@ -80,7 +80,7 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _add_fit(commands: Any) -> None:
-    about = "fit a model to a CSV table with one curve a row and grid positions as headers"
+    about = "fit a model to a CSV or .xlsx table with one curve a row and positions as headers"
     parser = commands.add_parser("fit", help=about, description=about, allow_abbrev=False)
     add = parser.add_argument
     add("table", metavar="TRAIN.csv", help="the training rows")
@@ -88,7 +88,7 @@ def _add_fit(commands: Any) -> None:
     add("--model", required=True, metavar="FILE", help="where to save the model")
     add("--seed", type=int, default=0, metavar="N", help="random seed (default: 0)")
     add("--task", choices=["regression", "classification"], help="(default: from the target)")
-    add("--covariate", action="append", default=[], metavar="COLUMN", help="also use this number")
+    add("--covariate", action="append", default=[], metavar="COLUMN", help="also use this column")
     _add_reading(parser)
     parser.set_defaults(run=_fit)
 

@@ -128,8 +128,13 @@ website:
           - curves/headers.ipynb
           - curves/gaps.ipynb
           - curves/coordinates.ipynb
+          - curves/layout.ipynb
+          - curves/levels.ipynb
+          - estimators/frames.ipynb
           - estimators/inputs.ipynb
           - io/sheets.ipynb
+          - io/workbooks.ipynb
+          - io/targets.ipynb
           - io/tables.ipynb
           - io/datasets.ipynb
       - section: Fitting curves

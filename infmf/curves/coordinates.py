@@ -6,7 +6,6 @@
 __all__ = ['MAX_VALUES', 'MAX_POINTS', 'RowError', 'check_size', 'check_points', 'Channel', 'Covariate', 'CurveSpace']
 
 # %% ../../nbs/curves/coordinates.ipynb #c3
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -14,12 +13,21 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ..base.checks import Array
+from ..base.doubts import doubt
 from .gaps import GapModel, fit_gap_model
-from .grids import Grid, channel_grids, trapezoid_weights, unit_interval
+from infmf.curves.grids import (
+    Grid,
+    channel_grids,
+    nearest,
+    trapezoid_weights,
+    unit_interval,
+    unrounded,
+)
 
 # %% ../../nbs/curves/coordinates.ipynb #c5
 MAX_VALUES = 100_000_000
 MAX_POINTS = 20_000  # of a training curve
+_OVERSHOOT = 0.15  # of a step
 
 
 class RowError(ValueError):
@@ -89,6 +97,8 @@ class Channel:
     gain: float
     gaps: GapModel  # of the curves divided by `size`
     size: float
+    unit: str = ""  # of the grid, if the headers had one
+    blank: Array | None = None  # marks the points of the grid at which values are ignored
 
     @property
     def weights(self) -> Array:
@@ -102,22 +112,35 @@ class Channel:
         size = float(np.nanmax(np.abs(values))) or 1.0
         gaps = fit_gap_model(values / size, unit_interval(grid, grid))
         curves = size * gaps.complete(values / size, gaps.grid)
-        return cls(name, grid, *_mean_and_gain(curves, trapezoid_weights(grid)), gaps, size)
+        mean, gain = _mean_and_gain(curves, trapezoid_weights(grid))
+        missing = np.isnan(values).mean(axis=0)
+        blank = missing == 1
+        by_design = blank.any() and missing[~blank].mean() < 0.5
+        return cls(name, grid, mean, gain, gaps, size, blank=blank if by_design else None)
 
     def complete(self, values: Array, positions: Array) -> Array:
         "The curves on this channel's grid, without gaps."
+        positions = unrounded(positions, self.grid)
+        self._check_range(values, positions)
+        if self.blank is not None:
+            values = np.where(self.blank[nearest(positions, self.grid)], np.nan, values)
         values, positions = _ascending(self.name, values, positions, len(self.grid))
         s = unit_interval(positions, self.grid)
-        outside = np.abs(s - s.clip(0, self.gaps.grid[-1])) > 1e-6
-        fitted = f"the fitted range{_of(self.name)}, {self.grid[0]:.10g} to {self.grid[-1]:.10g}"
-        if outside.any():
-            raise ValueError(f"grid position {positions[outside][0]:.10g} is outside {fitted}")
-        if s[-1] - s[0] < self.gaps.grid[-1] / 2:
-            warnings.warn(
-                f"the grid covers less than half of {fitted}; are its units the same?", stacklevel=2
-            )
-        s, first = np.unique(s.clip(0, self.gaps.grid[-1]), return_index=True)
+        inside = s.clip(0, self.gaps.grid[-1])
+        s, first = np.unique(np.where(np.abs(s - inside) > 1e-6, s, inside), return_index=True)
         return self.size * self.gaps.complete(values[:, first] / self.size, s)
+
+    def _check_range(self, values: Array, positions: Array) -> None:
+        s, end = unit_interval(positions, self.grid), self.gaps.grid[-1]
+        beyond = np.abs(s - s.clip(0, end))
+        fitted = f"the fitted range{_of(self.name)}, {self.grid[0]:.10g} to {self.grid[-1]:.10g}"
+        if beyond.max() > 1e-6:
+            points = np.median((~np.isnan(values)).sum(axis=1))
+            step = min(np.ptp(s), end) / max(points - 1, 1)
+            if (outside := positions[beyond > max(1e-6, _OVERSHOOT * step)]).size:
+                raise ValueError(f"grid position {outside.min():.10g} is outside {fitted}")
+        if np.ptp(s) < end / 2:
+            doubt(f"the grid covers less than half of {fitted}; are its units the same?")
 
     def coordinates(self, values: Array, positions: Array) -> Array:
         "The vectors `z`."
@@ -133,6 +156,13 @@ class Covariate:
     column: int
     mean: float
     gain: float
+    level: str = ""  # of a column of text; the number is then whether the column has this `code`
+    code: int = 0
+
+    @property
+    def label(self) -> str:
+        "The name, with the level if there is one."
+        return f"{self.name} = {self.level}" if self.level else self.name
 
     @classmethod
     def fit(cls, name: str, column: int, values: Array) -> "Covariate":
@@ -149,18 +179,43 @@ class Covariate:
             raise RowError(
                 int(np.isinf(values).argmax()), f"is infinite in covariate {self.name!r}"
             )
-        return np.where(np.isnan(values), 0.0, (values - self.mean) * self.gain)[:, None]
+        numbers = values == self.code if self.level else values
+        return np.where(np.isnan(values), 0.0, (numbers - self.mean) * self.gain)[:, None]
 
 
-def _split(x: Array, grids: Sequence[Array], covariates: Sequence[int]) -> list[Array]:
-    "The values of each channel."
+def _fit_column(name: str, column: int, values: Array, levels: Sequence[str]) -> list[Covariate]:
+    "The covariate of a column of numbers, or one for each of the `levels` that a column shows."
+    covariate = Covariate.fit(name, column, values)
+    if not levels:
+        return [covariate]
+    codes, sizes = np.unique(values[~np.isnan(values)].astype(int), return_counts=True)
+    shares = sizes / sizes.sum()
+    gain = float(shares @ (1 - shares)) ** -0.5 if len(codes) > 1 else 0.0
+    return [
+        Covariate(name, column, share, gain, levels[code], code)
+        for code, share in zip(codes.tolist(), shares.tolist(), strict=True)
+    ]
+
+
+def _split(
+    x: Array, grids: Sequence[Array], covariates: Sequence[int], points: Array | None
+) -> list[Array]:
+    "The values of each channel, from the columns `points`, or else from all but the covariates."
+    if points is not None:
+        curves = x[:, points]
+    else:
+        curves = np.delete(x, covariates, axis=1) if covariates else x
     sizes = [len(grid) for grid in grids]
-    if sum(sizes) + len(covariates) != x.shape[1]:
-        total = f"{len(sizes)} channels and {sum(sizes)}" if len(sizes) > 1 else sizes[0]
-        extra = f" and there are {len(covariates)} covariates" if covariates else ""
-        raise ValueError(f"X has {x.shape[1]} columns, but the grid has {total} positions{extra}")
-    curves = np.delete(x, covariates, axis=1) if covariates else x
     return [curves[:, a:b] for a, b in pairwise(accumulate(sizes, initial=0))]
+
+
+def _check_width(width: int, grids: Sequence[Array], covariates: int, unused: int) -> None:
+    size = sum(map(len, grids))
+    if size + covariates + unused != width:
+        total = f"{len(grids)} channels and {size}" if len(grids) > 1 else size
+        extra = f" and there are {covariates} covariates" if covariates else ""
+        extra += f" and {unused} columns left out" if unused else ""
+        raise ValueError(f"X has {width} columns, but the grid has {total} positions{extra}")
 
 # %% ../../nbs/curves/coordinates.ipynb #c9
 @dataclass(frozen=True, eq=False)
@@ -171,23 +226,49 @@ class CurveSpace:
     covariates: tuple[Covariate, ...]
     positions: tuple[Array, ...]  # of each channel, in the order of the training columns
     from_headers: bool = False  # whether they were read from the headers of a data frame
+    points: Array | None = None  # the training columns of the positions, unless side by side
+    unused: tuple[int, ...] = ()  # the training columns that were left out
 
     @classmethod
     def fit(
-        cls, x: Array, grid: Grid | None = None, covariates: Mapping[int, str] | None = None
+        cls,
+        x: Array,
+        grid: Grid | None = None,
+        covariates: Mapping[int, str] | None = None,
+        levels: Mapping[int, Sequence[str]] | None = None,
+        points: Sequence[int] | None = None,
     ) -> "CurveSpace":
-        "Learn the space of `x`; `covariates` names the columns outside the curves."
+        """Learn the space of `x`.
+
+        `covariates` names the columns outside the curves, and `levels` the codes of those that
+        are text. `points` are the columns of the curves, if not all the others in their order.
+        """
         check_size(*x.shape)
         named = dict(sorted((covariates or {}).items()))
-        grids = channel_grids(np.arange(x.shape[1] - len(named)) if grid is None else grid)
-        parts = _split(x, list(grids.values()), list(named))
-        return cls(
-            tuple(
-                Channel.fit(name, v, t) for (name, t), v in zip(grids.items(), parts, strict=True)
-            ),
-            tuple(Covariate.fit(name, j, x[:, j]) for j, name in named.items()),
-            tuple(grids.values()),
-        )
+        others = [j for j in range(x.shape[1]) if j not in named]
+        points = others if points is None else list(points)
+        order = None if points == others else np.array(points, dtype=int)
+        unused = tuple(sorted(set(others) - set(points)))
+        grids = channel_grids(np.arange(len(points)) if grid is None else grid)
+        positions = tuple(grids.values())
+        _check_width(x.shape[1], positions, len(named), len(unused))
+        parts = zip(grids, _split(x, positions, list(named), order), positions, strict=True)
+        channels = tuple(Channel.fit(name, values, t) for name, values, t in parts)
+        numbers: list[Covariate] = []
+        for j, name in named.items():
+            numbers += _fit_column(name, j, x[:, j], (levels or {}).get(j, ()))
+        return cls(channels, tuple(numbers), positions, points=order, unused=unused)
+
+    @property
+    def sources(self) -> dict[int, str]:
+        "The name of each training column that holds covariates."
+        return {covariate.column: covariate.name for covariate in self.covariates}
+
+    def covariate_columns(self, grid: Grid | None) -> list[int]:
+        "Where the `sources` are in a table on `grid`."
+        if grid is None:
+            return list(self.sources)
+        return _covariate_columns(self, _matching_grids(self, grid))
 
     @property
     def slices(self) -> list[slice]:
@@ -201,12 +282,17 @@ class CurveSpace:
         "Coordinates of the rows of `x`, perhaps on another `grid` with covariates in `columns`."
         check_size(len(x), max(x.shape[1], self.slices[-1].stop))
         grids = self.positions if grid is None else _matching_grids(self, grid)
-        columns = _covariate_columns(self, grids) if columns is None else columns
-        parts = zip(self.channels, _split(x, grids, columns), grids, strict=True)
-        numbers = zip(self.covariates, columns, strict=True)
+        columns = self.covariate_columns(grid) if columns is None else columns
+        points, unused = (self.points, self.unused) if grid is None else (None, ())
+        _check_width(x.shape[1], grids, len(columns), len(unused))
+        parts = zip(self.channels, _split(x, grids, columns, points), grids, strict=True)
+        moved = dict(zip(self.sources, columns, strict=True))
         return np.hstack(
             [channel.coordinates(values, t) for channel, values, t in parts]
-            + [covariate.coordinates(x[:, j]) for covariate, j in numbers]
+            + [
+                covariate.coordinates(x[:, moved[covariate.column]])
+                for covariate in self.covariates
+            ]
         )
 
     def functions(self, directions: Array) -> list[Array]:
@@ -226,14 +312,14 @@ def _matching_grids(space: CurveSpace, grid: Grid) -> tuple[Array, ...]:
 
 def _covariate_columns(space: CurveSpace, grids: Sequence[Array]) -> list[int]:
     old, new = (list(accumulate(map(len, g), initial=0)) for g in (space.positions, grids))
-    if old == new:
-        return [covariate.column for covariate in space.covariates]
+    if old == new and space.points is None:
+        return list(space.sources)
     columns = []
-    for k, covariate in enumerate(space.covariates):
-        if covariate.column - k not in old:
+    for k, (column, name) in enumerate(space.sources.items()):
+        if column - k not in old or space.points is not None:
             raise ValueError(
-                f"covariate {covariate.name!r} was in the middle of a curve, so its column on "
+                f"covariate {name!r} was not just before or after a curve, so its column on "
                 "another grid is unknown; use a data frame, or put it before or after the curves"
             )
-        columns.append(new[old.index(covariate.column - k)] + k)
+        columns.append(new[old.index(column - k)] + k)
     return columns

@@ -32,7 +32,9 @@ class GapModel:
             curves, rows, seen = values.copy(), np.isnan(values).any(axis=1), basis
         else:
             curves, rows = np.empty((len(values), len(self.grid))), np.ones(len(values), bool)
-            seen = Akima1DInterpolator(self.grid, basis, axis=1, method="makima")(positions)
+            reach = 2 * self.grid[[0, -1]] - self.grid[[1, -2]]  # one step beyond each end
+            spline = Akima1DInterpolator(self.grid, basis, axis=1, method="makima")
+            seen = spline(positions.clip(*reach), extrapolate=True)
         ridge = self.roughness * np.eye(len(self.modes))
         for i in np.flatnonzero(rows):
             known = ~np.isnan(values[i])

@@ -9,7 +9,7 @@ __all__ = ['Curves', 'Columns', 'table_size', 'TrainingTable', 'training_table',
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,7 +21,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from ..base.checks import Array
 from ..curves.coordinates import CurveSpace, RowError, check_size
 from ..curves.grids import Grid, channel_grids
-from ..curves.headers import parse_header
+from ..curves.headers import parse_header, unit_key
+from ..curves.layout import row_numbers
+from infmf.estimators.frames import (
+    Roles,
+    as_numbers,
+    find_covariates,
+    find_roles,
+    headers_of,
+    level_codes,
+    like_training,
+    new_channels,
+)
 
 # %% ../../nbs/estimators/inputs.ipynb #c5
 # A data frame is an `ArrayLike`. In nested lists, None marks a gap as NaN does.
@@ -61,6 +72,8 @@ def _as_table(x: Any, grid: Any, fitted: CurveSpace | None = None) -> tuple[Any,
         x = np.where(x.mask, np.nan, x.data)
     if len(shape) == 3:
         x = np.reshape(x, (shape[0], shape[1] * shape[2]))
+        if shape[2] == 1 and (grid is None or sum(map(len, channel_grids(grid).values())) > 1):
+            return x, grid
         if grid is None:
             grid = np.arange(shape[2]) if fitted is None else list(fitted.positions)
         grids = channel_grids(grid)
@@ -68,62 +81,29 @@ def _as_table(x: Any, grid: Any, fitted: CurveSpace | None = None) -> tuple[Any,
             grid = [grid] * shape[1]
         elif [len(g) for g in grids.values()] != [shape[2]] * shape[1]:
             raise ValueError(f"X has shape {shape}, which is not (curves, channels, grid points)")
-    if isinstance(x, pd.DataFrame):
-        for name, kind in x.dtypes.items():
-            if kind.kind in "OMm" and not _convertible(x[name]):
-                raise ValueError(f"column {name!r} does not hold numbers; drop it or encode it")
-        if not isinstance(x.columns, pd.RangeIndex):
-            x = x.set_axis([str(name) for name in x.columns], axis=1)
+    if isinstance(x, pd.DataFrame) and (headers := headers_of(x)):
+        x = x.set_axis(headers, axis=1)
     return x, grid
 
-
-def _convertible(column: Any) -> bool:
-    try:
-        np.asarray(column.astype(object), dtype=float)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def _headers(x: Any) -> list[str]:
-    "The names of the columns; none for an array, or a frame that only numbers them."
-    columns = getattr(x, "columns", ())
-    return [] if isinstance(columns, pd.RangeIndex) else [str(name) for name in columns]
+# %% ../../nbs/estimators/inputs.ipynb #units-code
+def _units(headers: Sequence[str], grids: Collection[Array]) -> list[str]:
+    "The unit of each grid, where the curves' `headers` spell it."
+    units = []
+    for grid, end in zip(grids, accumulate(map(len, grids)), strict=True):
+        points = [point for point in map(parse_header, headers[end - len(grid) : end]) if point]
+        spelled = np.array_equal([point.position for point in points], grid)
+        units.append(next((point.unit for point in points if point.unit and spelled), ""))
+    return units
 
 
-def _header_grid(headers: list[str], covariates: Any) -> Array | None:
-    "The positions in the headers, if each is a number and they share their unit."
-    parsed = [parse_header(name) for j, name in enumerate(headers) if j not in covariates]
-    known = [header for header in parsed if header is not None and not header.name]
-    if len(known) < len(parsed) or len({header.unit for header in known}) != 1:
-        return None
-    return channel_grids([header.position for header in known])[""]
-
-
-def _named_columns(headers: list[str]) -> list[int] | None:
-    "The columns with a name, in a frame where most have a position."
-    named = [j for j, header in enumerate(map(parse_header, headers)) if not header or header.name]
-    return named if 2 * len(named) < len(headers) else None
-
-
-def _find_covariates(covariates: Any, headers: list[str], width: int) -> dict[int, str]:
-    "The name of each covariate, by column."
-    found: dict[int, str] = {}
-    if covariates is None:
-        return found
-    for key in [covariates] if isinstance(covariates, str | Integral) else covariates:
-        if isinstance(key, str) and key in headers:
-            column = headers.index(key)
-        elif isinstance(key, Integral) and not isinstance(key, bool) and -width <= int(key) < width:
-            column = int(key) % width
-        else:
-            raise ValueError(f"covariate {key!r} is not the name or index of a column of X")
-        if column in found:
-            raise ValueError(f"covariate {key!r} is listed twice")
-        found[column] = headers[column] if headers else f"column {column}"
-    if len(found) == width:
-        raise ValueError("every column of X is a covariate, so there is no curve")
-    return found
+def _check_units(space: CurveSpace, units: Sequence[str]) -> None:
+    for channel, unit in zip(space.channels, units, strict=False):
+        if unit and channel.unit and unit_key(unit) != unit_key(channel.unit):
+            of = f" of channel {channel.name!r}" if channel.name else ""
+            raise ValueError(
+                f"the positions{of} are in {unit!r}, but the model was fitted to positions in "
+                f"{channel.unit!r}; convert the headers"
+            )
 
 # %% ../../nbs/estimators/inputs.ipynb #c7
 @dataclass(frozen=True, eq=False)
@@ -131,35 +111,37 @@ class TrainingTable:
     "A checked table, from whose rows an estimator has yet to choose."
 
     given: Any
-    values: Array  # the same as numbers, one column for each of the table's
-    grid: Grid | None
-    covariates: dict[int, str]
-    from_headers: bool
+    values: Array  # the same as numbers: text as codes, and zeros in a column that is left out
+    roles: Roles
 
     def learn(self, estimator: BaseEstimator, rows: Array) -> Array:
         "Coordinates of `rows`. Sets `curves_`, `n_features_in_` and `feature_names_in_`."
-        values = self.values[rows]
+        values, roles = self.values[rows], self.roles
         try:
-            space = CurveSpace.fit(values, self.grid, self.covariates)
+            space = CurveSpace.fit(values, roles.grid, roles.covariates, roles.levels, roles.points)
             coordinates = space.transform(values)
         except RowError as error:
             raise RowError(int(rows[error.row]), error.fault) from None
         validate_data(estimator, self.given, skip_check_array=True)
-        estimator.curves_ = replace(space, from_headers=self.from_headers)
+        headers = headers_of(self.given)
+        units = _units([headers[j] for j in roles.points if headers], space.positions)
+        channels = [replace(c, unit=unit) for c, unit in zip(space.channels, units, strict=True)]
+        estimator.curves_ = replace(
+            space, channels=tuple(channels), from_headers=roles.from_headers
+        )
         return coordinates
 
 
 def training_table(estimator: BaseEstimator, x: Curves) -> TrainingTable:
     "`x`, read as the estimator's `grid` and `covariates` describe it."
     table, grid = _as_table(x, estimator.grid)
-    values, headers = check_array(table, estimator=estimator, **_NUMBERS), _headers(table)
-    listed = estimator.covariates
-    if listed is None and grid is None:
-        listed = _named_columns(headers)
-    covariates = _find_covariates(listed, headers, values.shape[1])
-    from_headers = _header_grid(headers, covariates) if grid is None else None
-    grid = grid if from_headers is None else from_headers
-    return TrainingTable(table, values, grid, covariates, from_headers is not None)
+    if estimator.covariates is not None and _may_hold_text(table):
+        table = pd.DataFrame(table)
+    if not isinstance(table, pd.DataFrame) and not headers_of(table):
+        table = check_array(table, estimator=estimator, **_NUMBERS)
+    roles = find_roles(table, table.shape[1], grid, estimator.covariates)
+    values = _values(estimator, as_numbers(table, roles.codes, roles.unused))
+    return TrainingTable(table, values, roles)
 
 
 def learn_curves(estimator: BaseEstimator, x: Curves) -> Array:
@@ -173,16 +155,25 @@ def read_curves(estimator: BaseEstimator, x: Curves, grid: Grid | None = None) -
     check_is_fitted(estimator, "curves_")
     space: CurveSpace = estimator.curves_
     table, grid = _as_table(x, grid, space)
-    headers, columns = _headers(table), None
-    names = [covariate.name for covariate in space.covariates]
-    if headers and (hasattr(estimator, "feature_names_in_") or set(names) <= set(headers)):
-        if grid is not None or space.from_headers:
-            columns = list(_find_covariates(names, headers, len(headers)))
-        if grid is None and space.from_headers:
-            grid = _header_grid(headers, columns)
+    if isinstance(table, np.ndarray) and any(covariate.level for covariate in space.covariates):
+        table = pd.DataFrame(table)
+    headers = headers_of(table)
+    trained = list(getattr(estimator, "feature_names_in_", []))
+    named = headers and (trained or set(space.sources.values()) <= set(headers))
+    if named and (grid is not None or space.from_headers):
+        return _read_by_name(estimator, table, grid, trained)
+    if grid is None:
+        table = like_training(table, space, trained)
+    columns = space.covariate_columns(grid)
+    unused = [j for j in space.unused if grid is None and j < table_size(table)[1]]
+    if grid is None:
+        others = {*columns, *unused}
+        points = [name for j, name in enumerate(headers_of(table)) if j not in others]
+        _check_units(space, _units(points, space.positions))
+    table = as_numbers(table, level_codes(table, space, columns), unused)
     if grid is None:
         return space.transform(validate_data(estimator, table, reset=False, **_NUMBERS))
-    return space.transform(check_array(table, estimator=estimator, **_NUMBERS), grid, columns)
+    return space.transform(_values(estimator, table), grid, columns)
 
 
 def check_target(y: ArrayLike) -> None:
@@ -195,3 +186,33 @@ def check_target(y: ArrayLike) -> None:
             if bad.any():
                 row = int(np.argwhere(bad)[0, 0])
                 raise RowError(row, f"has {fault} target (y contains NaN or infinity)")
+
+# %% ../../nbs/estimators/inputs.ipynb #by-name
+def _may_hold_text(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and x.ndim == 2 and x.dtype.kind in "OU"
+
+
+def _values(estimator: BaseEstimator, table: Any) -> Array:
+    return np.asarray(check_array(table, estimator=estimator, **_NUMBERS))
+
+
+def _read_by_name(
+    estimator: BaseEstimator, table: Any, grid: Grid | None, trained: Sequence[str]
+) -> Array:
+    "Coordinates of a frame whose headers say where the covariates are, and perhaps the grid."
+    space: CurveSpace = estimator.curves_
+    headers = headers_of(table)
+    columns = list(find_covariates(space.sources.values(), headers, len(headers)))
+    if grid is None:
+        channels = new_channels(table, space, columns)
+        grid = {name: channel.grid for name, channel in channels.items()}
+        points = [j for channel in channels.values() for j in channel.columns]
+    else:
+        left_out = {trained[j] for j in space.unused if trained}
+        left_out |= {headers[j] for j in row_numbers(headers)} - set(trained)
+        points = [j for j, name in enumerate(headers) if j not in columns and name not in left_out]
+    _check_units(space, _units([headers[j] for j in points], channel_grids(grid).values()))
+    used = points + columns
+    unused = set(range(len(headers))) - set(used)
+    values = _values(estimator, as_numbers(table, level_codes(table, space, columns), unused))
+    return space.transform(values[:, used], grid, list(range(len(points), len(used))))

@@ -40,6 +40,9 @@ def _report(
     table: Table, model: MeanFieldRegressor | MeanFieldClassifier, y: Array
 ) -> list[tuple[str, str]]:
     rows = [("curves", f"{len(y)}, with {int(table.X.isna().to_numpy().sum())} missing values")]
+    if table.skipped:
+        lines = _listed([str(line) for line in table.skipped])
+        rows.append(("skipped", f"{len(table.skipped)} with no target, on lines {lines}"))
     for name, grid in table.grid.items():
         span = f"{len(grid)} positions from {grid.min():.10g} to {grid.max():.10g}"
         rows.append((f"grid {name}".strip(), span))
@@ -101,15 +104,18 @@ def predict_table(
     if isinstance(model, MeanFieldRegressor) and probabilities:
         raise ValueError(f"{model_path} predicts numbers; ask for an --interval, not probabilities")
     channels = {channel.name: channel.grid for channel in model.curves_.channels}
-    covariates = [covariate.name for covariate in model.curves_.covariates]
-    table = read_table(path, channels=channels, covariates=covariates, **reading)
+    covariates = list(model.curves_.sources.values())
+    text = [covariate.name for covariate in model.curves_.covariates if covariate.level]
+    table = read_table(path, channels=channels, covariates=covariates, categories=text, **reading)
     with table.naming_lines():
         results = {"prediction": model.predict(table.X, grid=table.grid)}
-    if interval is not None:
-        results["lower"], results["upper"] = model.predict_interval(table.X, interval, table.grid).T
-    if probabilities:
-        shares = zip(model.classes_, model.predict_proba(table.X, table.grid).T, strict=True)
-        results |= {f"probability_{label}": column for label, column in shares}
+        if interval is not None:
+            results["lower"], results["upper"] = model.predict_interval(
+                table.X, interval, table.grid
+            ).T
+        if probabilities:
+            shares = zip(model.classes_, model.predict_proba(table.X, table.grid).T, strict=True)
+            results |= {f"probability_{label}": column for label, column in shares}
     columns = [
         [f"input_{name}" if name in results else name, *cells] for name, cells in table.identifiers
     ]

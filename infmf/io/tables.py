@@ -8,23 +8,38 @@ __all__ = ['Table', 'read_table']
 # %% ../../nbs/io/tables.ipynb #c3
 import difflib
 import os
-import re
 import sys
+import warnings
 from array import array
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, compress, islice
 
 import numpy as np
 import pandas as pd
+from .targets import EMPTY, Column, holds_numbers, read_targets
+from .workbooks import is_workbook, read_workbook
 
 from ..base.checks import Array, count
+from ..base.doubts import DataWarning, doubt
 from ..curves.coordinates import RowError, check_points, check_size
-from ..curves.headers import Header, parse_header
-from .sheets import MISSING, NumberReader, Sheet, fold, read_sheet
+from ..curves.headers import fold
+from infmf.curves.layout import (
+    TRANSPOSED,
+    Points,
+    find_channels,
+    in_order,
+    is_transposed,
+    no_position,
+    runs_like_grid,
+)
+from .sheets import NumberReader, Sheet, read_sheet
 
 # %% ../../nbs/io/tables.ipynb #c5
+_OTHERWISE = "name it with --id"
+
+
 def _column(sheet: Sheet, name: str) -> int:
     "The index of the column called `name`."
     header = sheet.header
@@ -42,105 +57,100 @@ def _column(sheet: Sheet, name: str) -> int:
     return found[0]
 
 
-def _channel_grid(header: list[str], points: dict[int, Header]) -> Array:
-    "The positions of one channel, which must share a unit and differ from each other."
-    units = {fold(point.unit): header[j] for j, point in points.items() if point.unit}
-    if len(units) > 1:
-        first, second, *_ = units.values()
-        raise ValueError(
-            f"the headers {first!r} and {second!r} have different units; use one unit, "
-            "give each channel a name, as in 'force 0.1 s', or pass --id for a column of text"
-        )
-    seen: dict[float, int] = {}
-    for j, point in points.items():
-        if (other := seen.setdefault(point.position, j)) != j:
-            raise ValueError(
-                f"position {point.position:.10g} is repeated, in columns {other + 1} and {j + 1}"
-            )
-    grid = np.array(list(seen))
-    doubtful = np.array(
-        [bool(re.search(r"(?<!\d)[1-9]\d{0,2}[.,]\d{3}(?!\d)", header[j])) for j in points]
-    )
-    if not _in_order(grid) and _in_order(np.where(doubtful, 1000 * grid, grid)):
-        name = header[list(points)[doubtful.argmax()]]
-        raise ValueError(f"the header {name!r} seems to have a separator of thousands; remove it")
-    return grid
+@dataclass(frozen=True)
+class _Names:
+    "The columns that the user has named."
+
+    targets: list[str]
+    covariates: Sequence[str]
+    identifiers: Sequence[str]
+    group: str | None
 
 
-def _no_position(name: str, j: int) -> ValueError:
-    fix = "mend it, or name it with --id" if name else "give it one"
-    return ValueError(f"the header {name[:40]!r} of column {j + 1} is not a position; {fix}")
+def _taken(sheet: Sheet, names: _Names) -> set[int]:
+    taken: set[int] = set()
+    for name in [*names.targets, *names.covariates, *names.identifiers]:
+        if (j := _column(sheet, name)) in taken:
+            raise ValueError(f"the column {name!r} is named twice among target, covariates and ids")
+        taken.add(j)
+    return taken if names.group is None else taken | {_column(sheet, names.group)}
 
 
-def _in_order(grid: Array) -> bool:
-    return len(set(np.sign(np.diff(grid)))) < 2
+def _first_column(sheet: Sheet) -> tuple[Sheet, Array]:
+    "The sheet as it was, and the top of its first column if that holds numbers."
+    top = list(islice(sheet.rows, 5))
+    texts = [NumberReader(sheet.separator).plain(cells[0]) for _, cells in top]
+    first = [float(text.replace(",", ".")) for text in texts if text] if all(texts) else []
+    return sheet._replace(rows=chain(top, sheet.rows)), np.array(first)
 
 
 def _channels(
-    sheet: Sheet, taken: set[int], fitted: Mapping[str, Array] | None, max_points: int
-) -> dict[str, dict[int, Header]]:
-    "The columns of each channel: of all that there are, or of the `fitted` ones."
-    groups: dict[str, dict[int, Header]] = defaultdict(dict)
-    for j, name in enumerate(sheet.header):
-        if j in taken:
-            continue
-        if point := parse_header(name):
-            group = groups[fold(point.name)]
-            group[j] = point
-            check_points(len(group), max_points)  # the rest of a long header need not be read
-        elif name[:1].isdigit():
-            raise _no_position(name, j)
-    found = {name: group for name, group in groups.items() if len(group) > (2 if name else 1)}
-    if not found:
-        raise ValueError(
+    sheet: Sheet, names: _Names, fitted: Mapping[str, Array] | None, max_points: int
+) -> tuple[Sheet, dict[str, Points]]:
+    "The sheet as it was, and its channels: all that there are, or the `fitted` ones."
+    try:
+        taken = _taken(sheet, names)
+    except ValueError as error:
+        raise _with_hint(str(error), sheet) from None
+    wanted = None if fitted is None else list(fitted)
+    channels = find_channels(sheet.header, taken, _OTHERWISE, wanted, max_points)
+    if not channels:
+        for j, name in enumerate(sheet.header):
+            if j not in taken and name[:1].isdigit():
+                raise no_position(name, j, _OTHERWISE)
+        cause = (
             f"the header, on line {sheet.header_line}, has no grid positions; each curve must be "
             "a row, under headers such as 850 or '850 nm', separated by commas, semicolons or tabs"
         )
-    taken = taken.union(*found.values())
-    for j, name in enumerate(sheet.header):
-        inside = any(j - 1 in group and j + 1 in group for group in found.values())
-        lost = re.fullmatch(r"#[A-Z/0]+[!?]|#N/A|N/A|n/a|NA|NaN|nan", name)  # a formula's error
-        if j not in taken and (lost or (inside and re.search(r"\d", name))):
-            raise _no_position(name, j)
-    if fitted is None:
-        return {next(iter(group.values())).name: group for group in found.values()}
-    if len(fitted) == len(found) == 1 and "" in [*fitted, *found]:
-        return dict(zip(fitted, found.values(), strict=True))
-    for name in fitted:
-        if fold(name) not in groups:
+        raise _with_hint(cause, sheet)
+    size = sum(len(points.columns) for points in channels.values())
+    check_points(size + len(names.covariates), max_points)
+    sheet, first = _first_column(sheet)
+    for name, (_, grid, _) in channels.items():
+        if fitted is None:
+            # Read sideways, the targets would be the positions, and the grid the target.
+            is_target = any(_column(sheet, target) == 0 for target in names.targets)
+            transposed = is_target and runs_like_grid(first) and not in_order(grid)
+        else:
+            transposed = is_transposed(first, grid, fitted[name])
+        if transposed:
+            raise ValueError(TRANSPOSED)
+        if fitted and not in_order(grid) and not np.isin(grid, fitted[name]).all():
             raise ValueError(
-                f"the model needs the channel {name!r}, but the header has {list(found)}"
+                f"line {sheet.header_line} has neither the model's positions nor others in order; "
+                "is the header missing?"
             )
-    return {name: groups[fold(name)] for name in fitted}
+    return sheet, channels
+
+
+def _with_hint(cause: str, sheet: Sheet) -> ValueError:
+    "The error for a header that lacks something, which a transposed table would explain."
+    with suppress(ValueError):  # a fault in the rows must not hide that of the header
+        if runs_like_grid(_first_column(sheet)[1]):
+            cause += f"; {TRANSPOSED}"
+    return ValueError(cause)
 
 # %% ../../nbs/io/tables.ipynb #c7
-def _target(
-    cells: list[str], lines: list[int], name: str, task: str | None, numbers: NumberReader
-) -> Array:
-    "Floats for regression, strings for classification."
-    labels = [cell.strip() for cell in cells]
-    texts = [numbers.plain(label) for label in labels]
-    amounts = 2 * sum(bool(re.match(r"[-+<>]?\s*[.,]?\d", label)) for label in labels) > len(labels)
-    amounts = amounts and (2 * sum(map(bool, texts)) > len(labels) or len(set(labels)) > 20)
-    if task == "regression" or all(texts) or (task is None and amounts):
-        values = [
-            numbers.cell(label, line, name) for label, line in zip(labels, lines, strict=True)
-        ]
-        missing = np.isnan(values)
-    else:
-        values, missing = [], np.array([label.lower() in MISSING for label in labels])
-    if missing.any():
-        raise ValueError(f"line {lines[missing.argmax()]} has no value for the target {name!r}")
-    if not values:
-        return np.array(labels)
-    distinct = set(values)
-    few = len(distinct) == 2 or 2 <= len(distinct) <= min(20, len(values) / 5)
-    if task == "classification" or (task is None and few and all(v.is_integer() for v in distinct)):
-        spelling: dict[float, str] = {}
-        return np.array(
-            [spelling.setdefault(v, label) for v, label in zip(values, labels, strict=True)]
-        )
-    return np.array(values)
+@contextmanager
+def _naming(path: str, lines: Sequence[int]) -> Iterator[None]:
+    caught: list[warnings.WarningMessage] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", DataWarning)
+            yield
+    except RowError as error:
+        raise ValueError(f"{path}: line {lines[error.row]} {error.fault}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    finally:
+        doubts = []
+        for item in caught:
+            if isinstance(warning := item.message, DataWarning):
+                doubts.append(warning.naming("line", [lines[row] for row in warning.rows]))
+            else:
+                warnings.showwarning(warning, item.category, item.filename, item.lineno)
+        for text in dict.fromkeys(doubts):
+            doubt(f"{path}: {text}")
 
 # %% ../../nbs/io/tables.ipynb #c9
 @dataclass(frozen=True, eq=False)
@@ -151,18 +161,25 @@ class Table:
     ----------
     X : pandas.DataFrame
         One row a curve: the channels, then the covariates. NaN marks a gap.
-    y : ndarray of shape (n,) or None
+    y : ndarray of shape (n,) or (n, n_targets), or None
         The target, as floats for regression and as text for classes. None if none was named.
+        Several targets are floats, with NaN where a row lacks some of them.
     grid : dict of ndarray
         The positions of each channel, by name. A channel without a name has the key `""`.
     covariates : list of str
-        The names of the last columns of `X`, which are plain numbers.
+        The names of the last columns of `X`, which are plain numbers or categories of text.
     identifiers : list of (str, list of str)
         The header and the cells of each other column, as they stand in the file.
     path : str
         The file.
     lines : list of int
         The line of the file on which each row starts, counted from 1.
+    targets : list of str
+        The names of the targets.
+    groups : ndarray of shape (n,) or None
+        The group of each row, as text. None if no such column was named.
+    skipped : list of int
+        The lines of the rows that were skipped since they have no target.
 
     Examples
     --------
@@ -179,21 +196,18 @@ class Table:
     identifiers: list[tuple[str, list[str]]]
     path: str
     lines: list[int]
+    targets: list[str] = field(default_factory=list)
+    groups: Array | None = None
+    skipped: list[int] = field(default_factory=list)
 
-    @contextmanager
-    def naming_lines(self) -> Iterator[None]:
-        "Make errors name the file, and its lines in place of rows."
-        try:
-            yield
-        except RowError as error:
-            raise ValueError(f"{self.path}: line {self.lines[error.row]} {error.fault}") from None
-        except ValueError as error:
-            raise ValueError(f"{self.path}: {error}") from None
+    def naming_lines(self) -> AbstractContextManager[None]:
+        "Make errors and each `DataWarning` name the file, and its lines in place of rows."
+        return _naming(self.path, self.lines)
 
 
 def read_table(
     path: str | os.PathLike[str],
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     *,
     task: str | None = None,
     covariates: Sequence[str] = (),
@@ -202,22 +216,26 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
     max_points: int | None = None,
+    group: str | None = None,
+    categories: Sequence[str] | None = None,
 ) -> Table:
-    """Read a CSV file with one curve a row, under headers such as `850` or `force 0.1 s`.
+    """Read a CSV file or a workbook with one curve a row, under headers such as `850 nm`.
 
     The separator, the decimal mark and any title above the header are found from the file.
 
     Parameters
     ----------
     path : str or path-like
-        The file, of at most 2 GB.
-    target : str, optional
-        The header of the column to predict.
+        The file, of at most 2 GB. An `.xlsx` workbook needs the `excel` extra, and must have
+        data in one sheet only.
+    target : str or sequence of str, optional
+        The header of the column to predict, or of several with amounts. Rows that have no value
+        in any of them are skipped.
     task : {"regression", "classification"}, optional
         Whether the target holds amounts or classes. By default words and a few different whole
         numbers are classes.
     covariates : sequence of str, default=()
-        The headers of columns that are plain numbers for the model to use.
+        The headers of columns for the model to use, with plain numbers or with text.
     identifiers : sequence of str, default=()
         The headers of columns to keep as text, though they look like positions.
     channels : dict of ndarray, optional
@@ -229,6 +247,11 @@ def read_table(
         The encoding of the text. The default reads UTF-8 with or without a byte-order mark.
     max_points : int, optional
         Refuse a file from its header alone if `X` would have more columns than this.
+    group : str, optional
+        The header of a column that is the same in rows that belong together, such as the scans
+        of one sample. None of its cells may be empty.
+    categories : sequence of str, optional
+        Those of `covariates` that are text. By default, those in which most cells are not numbers.
 
     Returns
     -------
@@ -246,82 +269,152 @@ def read_table(
     max_points = sys.maxsize if max_points is None else count("max_points", max_points)
     if task not in (None, "regression", "classification"):
         raise ValueError(f"task must be 'regression' or 'classification', got {task!r}")
-    try:
-        with open(path, encoding=encoding, newline="") as file:
-            sheet = read_sheet(file, target)
-            layout = _layout(sheet, target, covariates, identifiers, channels, max_points)
-            numbers = NumberReader(sheet.separator, decimal)
-            x, text, lines = _body(sheet, layout, numbers)
+    targets = [target] if isinstance(target, str) else list(target or [])
+    names = _Names(targets, covariates, identifiers, group)
+    with _naming(os.fspath(path), []), _opened(path, targets, decimal, encoding) as sheet:
+        numbers = NumberReader(sheet.separator, decimal)
+        sheet, found = _channels(sheet, names, channels, max_points)
+        rows = _read_rows(sheet, found, targets, numbers)
         y = None
-        if target is not None:
-            _refuse_totals(x.to_numpy(), lines)
-            y = _target(text.pop(_column(sheet, target)), lines, target, task, numbers)
+        if targets:
+            rows, y = _with_targets(rows, targets, task, numbers)
+        x = _frame(rows, covariates, categories, numbers)
         numbers.finish()
-        for j in [j for j in text if not sheet.header[j]]:
-            if not any(map(str.strip, text[j])):
-                del text[j]
-            elif j > 0 and any(map(numbers.plain, text[j])):  # the first may number the rows
-                raise _no_position("", j)
-    except (ValueError, LookupError) as error:
-        raise ValueError(f"{path}: {error}") from None
-    kept = [(sheet.header[j], cells) for j, cells in text.items()]
-    return Table(x, y, layout.grid, list(covariates), kept, os.fspath(path), lines)
+        groups = None if group is None else _groups(rows.column(group))
+        kept = _identifiers(rows, names, numbers)
+    return Table(
+        X=x,
+        y=y,
+        grid={name: points.grid for name, points in found.items()},
+        covariates=list(covariates),
+        identifiers=kept,
+        path=os.fspath(path),
+        lines=rows.lines,
+        targets=targets,
+        groups=groups,
+        skipped=rows.skipped,
+    )
 
 # %% ../../nbs/io/tables.ipynb #c10
+@contextmanager
+def _opened(
+    path: str | os.PathLike[str], targets: Sequence[str], decimal: str | None, encoding: str
+) -> Iterator[Sheet]:
+    target = targets[0] if targets else None
+    if is_workbook(path):
+        yield read_workbook(path, target, decimal)
+        return
+    try:
+        with open(path, encoding=encoding, newline="") as file:
+            yield read_sheet(file, target)
+    except LookupError as error:  # an unknown encoding
+        raise ValueError(str(error)) from None
+
+
 @dataclass(frozen=True)
-class _Layout:
-    grid: dict[str, Array]
-    numeric: dict[int, str]  # the columns of X, with their names
+class _Rows:
+    "The points of the curves as numbers, and the other columns as text."
+
+    sheet: Sheet
+    headers: list[str]  # of the points
+    curves: Array
+    text: dict[int, list[str]]
+    lines: list[int]
+    skipped: list[int]
+
+    def column(self, name: str) -> Column:
+        cells = self.text[_column(self.sheet, name)]
+        return Column(name, [cell.strip() for cell in cells], self.lines)
+
+    def keep(self, wanted: Array) -> "_Rows":
+        if wanted.all():
+            return self
+        return replace(
+            self,
+            curves=self.curves[wanted],
+            text={j: list(compress(cells, wanted)) for j, cells in self.text.items()},
+            lines=list(compress(self.lines, wanted)),
+            skipped=sorted([*self.skipped, *compress(self.lines, ~wanted)]),
+        )
 
 
-def _layout(
-    sheet: Sheet,
-    target: str | None,
-    covariates: Sequence[str],
-    identifiers: Sequence[str],
-    fitted: Mapping[str, Array] | None,
-    max_points: int,
-) -> _Layout:
-    taken: set[int] = set()
-    for name in [*([] if target is None else [target]), *covariates, *identifiers]:
-        if (j := _column(sheet, name)) in taken:
-            raise ValueError(f"the column {name!r} is named twice among target, covariates and ids")
-        taken.add(j)
-    channels = _channels(sheet, taken, fitted, max_points)
-    check_points(sum(map(len, channels.values())) + len(covariates), max_points)
-    grid = {name: _channel_grid(sheet.header, points) for name, points in channels.items()}
-    for name, known in (fitted or {}).items():
-        if not _in_order(grid[name]) and not np.isin(grid[name], known).all():
-            raise ValueError(
-                f"line {sheet.header_line} has neither the model's positions nor others in order; "
-                "is the header missing?"
-            )
-    numeric = {j: sheet.header[j] for points in channels.values() for j in points}
-    return _Layout(grid, numeric | {_column(sheet, name): name for name in covariates})
+def _read_rows(
+    sheet: Sheet, channels: Mapping[str, Points], targets: Sequence[str], numbers: NumberReader
+) -> _Rows:
+    points = [j for channel in channels.values() for j in channel.columns]
+    headers = [sheet.header[j] for j in points]
+    answers = [_column(sheet, name) for name in targets]
+    text = {j: list[str]() for j in sorted(set(range(len(sheet.header))) - set(points))}
+    values = array("d")
+    lines: list[int] = []
+    skipped: list[int] = []
+    for line, cells in sheet.rows:
+        check_size(len(lines) + len(skipped) + 1, len(cells))
+        if answers and all(cells[j].strip() in EMPTY for j in answers):
+            skipped.append(line)
+            continue
+        values.frombytes(numbers.row([cells[j] for j in points], line, headers).tobytes())
+        lines.append(line)
+        for j, column in text.items():
+            column.append(cells[j])
+    if not (lines or skipped):
+        raise ValueError(
+            f"there are no rows below the header, which is on line {sheet.header_line}"
+        )
+    curves = np.frombuffer(values).reshape(len(lines), len(points))
+    return _Rows(sheet, headers, curves, text, lines, skipped)
+
+
+def _with_targets(
+    rows: _Rows, targets: Sequence[str], task: str | None, numbers: NumberReader
+) -> tuple[_Rows, Array]:
+    "The rows that have a target, and their targets."
+    y = read_targets([rows.column(name) for name in targets], task, numbers)
+    known = y != "" if y.dtype.kind == "U" else ~np.isnan(y)
+    if not known.any():
+        raise ValueError(f"no row has a value for the target {targets[0]!r}")
+    wanted = known.reshape(len(y), -1).any(axis=1)
+    rows = rows.keep(wanted)
+    _refuse_totals(rows.curves, rows.lines)
+    return rows, y[wanted]
 
 
 def _refuse_totals(x: Array, lines: list[int]) -> None:
-    "A spreadsheet's last row of sums would be a huge outlier among the training rows."
     sums = np.nansum(x[:-1], axis=0)
     if len(x) > 3 and np.abs(np.nan_to_num(x[-1]) - sums).max() < 1e-3 * np.abs(sums).max():
         raise ValueError(f"line {lines[-1]} is the sum of the rows above it; remove it")
 
 
-def _body(
-    sheet: Sheet, layout: _Layout, numbers: NumberReader
-) -> tuple[pd.DataFrame, dict[int, list[str]], list[int]]:
-    "The numeric columns as a frame, the others as text, and the line of each row."
-    names, values, lines = list(layout.numeric.values()), array("d"), list[int]()
-    text = {j: list[str]() for j in range(len(sheet.header)) if j not in layout.numeric}
-    for line, cells in sheet.rows:
-        check_size(len(lines) + 1, len(cells))
-        values.frombytes(numbers.row([cells[j] for j in layout.numeric], line, names).tobytes())
-        lines.append(line)
-        for j, column in text.items():
-            column.append(cells[j])
-    if not lines:
-        raise ValueError(
-            f"there are no rows below the header, which is on line {sheet.header_line}"
-        )
-    x = np.frombuffer(values).reshape(len(lines), len(names))
-    return pd.DataFrame(x, columns=names, copy=False), text, lines
+def _frame(
+    rows: _Rows, covariates: Sequence[str], categories: Sequence[str] | None, numbers: NumberReader
+) -> pd.DataFrame:
+    "The curves, and then the covariates."
+    x = pd.DataFrame(rows.curves, columns=rows.headers, copy=False)
+    for column in map(rows.column, covariates):
+        name, cells, lines = column
+        if holds_numbers(column, numbers) if categories is None else name not in categories:
+            x[name] = numbers.column(cells, lines, name)
+        else:
+            x[name] = pd.Categorical([None if cell in EMPTY else cell for cell in cells])
+    return x
+
+
+def _groups(column: Column) -> Array:
+    if "" in column.cells:
+        line = column.lines[column.cells.index("")]
+        raise ValueError(f"line {line} has no value for the group {column.name!r}")
+    return np.array(column.cells)
+
+
+def _identifiers(rows: _Rows, names: _Names, numbers: NumberReader) -> list[tuple[str, list[str]]]:
+    "The columns that have no other role. One without a header may hold text, or number the rows."
+    group = [] if names.group is None else [names.group]
+    used = {_column(rows.sheet, name) for name in [*names.targets, *names.covariates, *group]}
+    kept = []
+    for j, cells in rows.text.items():
+        name = rows.sheet.header[j]
+        if not name and j > 0 and any(map(numbers.plain, cells)):
+            raise no_position(name, j, _OTHERWISE)
+        if j not in used and (name or any(map(str.strip, cells))):
+            kept.append((name, cells))
+    return kept
