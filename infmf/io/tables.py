@@ -18,8 +18,6 @@ from itertools import chain, compress, islice
 
 import numpy as np
 import pandas as pd
-from .targets import EMPTY, Column, holds_numbers, read_targets
-from .workbooks import is_workbook, read_workbook
 
 from ..base.checks import Array, count
 from ..base.doubts import DataWarning, doubt
@@ -35,6 +33,8 @@ from infmf.curves.layout import (
     runs_like_grid,
 )
 from .sheets import NumberReader, Sheet, read_sheet
+from .targets import EMPTY, Column, holds_numbers, read_targets
+from .workbooks import is_workbook, read_workbook
 
 # %% ../../nbs/io/tables.ipynb #c5
 _OTHERWISE = "name it with --id"
@@ -373,7 +373,7 @@ def _with_targets(
     known = y != "" if y.dtype.kind == "U" else ~np.isnan(y)
     if not known.any():
         raise ValueError(f"no row has a value for the target {targets[0]!r}")
-    wanted = known.reshape(len(y), -1).any(axis=1)
+    wanted = np.asarray(known.reshape(len(y), -1).any(axis=1))
     rows = rows.keep(wanted)
     _refuse_totals(rows.curves, rows.lines)
     return rows, y[wanted]
