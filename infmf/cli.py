@@ -79,13 +79,21 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
     return {"identifiers": args.id, "decimal": args.decimal, "encoding": args.encoding}
 
 
+def _add_targets(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    about = "the column to predict; may be repeated"
+    add("--target", action="append", required=True, metavar="COLUMN", help=about)
+    add("--model", required=True, metavar="FILE", help="where to save the model")
+    add("--group", metavar="COLUMN", help="a label that the scans of one sample share")
+
+
 def _add_fit(commands: Any) -> None:
     about = "fit a model to a CSV or .xlsx table with one curve a row and positions as headers"
     parser = commands.add_parser("fit", help=about, description=about, allow_abbrev=False)
     add = parser.add_argument
     add("table", metavar="TRAIN.csv", help="the training rows")
-    add("--target", required=True, metavar="COLUMN", help="the column to predict")
-    add("--model", required=True, metavar="FILE", help="where to save the model")
+    _add_targets(parser)
+    add("--report", metavar="FILE.html", help="also write a page with errors, plots and doubts")
     add("--seed", type=int, default=0, metavar="N", help="random seed (default: 0)")
     add("--task", choices=["regression", "classification"], help="(default: from the target)")
     add("--covariate", action="append", default=[], metavar="COLUMN", help="also use this column")
@@ -97,7 +105,8 @@ def _fit(args: argparse.Namespace) -> int:
     from infmf.io.table_models import fit_table
 
     check_writable(args.model)
-    options = {"task": args.task, "covariates": args.covariate, **_reading(args)}
+    options = {"task": args.task, "covariates": args.covariate, "group": args.group}
+    options |= {"report": args.report, **_reading(args)}
     return _write(fit_table(args.table, args.target, args.model, args.seed, **options))
 
 
@@ -109,6 +118,7 @@ def _add_predict(commands: Any) -> None:
     add("table", metavar="NEW.csv", help="new curves, on any grid within the fitted range")
     add("--interval", type=float, metavar="COVERAGE", help="add intervals, such as 0.9")
     add("--probabilities", action="store_true", help="add the probability of each class")
+    add("--flags", action="store_true", help="add outside_domain, for curves unlike the training")
     _add_reading(parser)
     parser.set_defaults(run=_predict)
 
@@ -117,7 +127,27 @@ def _predict(args: argparse.Namespace) -> int:
     from infmf.io.table_models import predict_table
 
     options = {"interval": args.interval, "probabilities": args.probabilities, **_reading(args)}
-    return _write(predict_table(args.model, args.table, **options))
+    return _write(predict_table(args.model, args.table, flags=args.flags, **options))
+
+
+def _add_correct(commands: Any) -> None:
+    about = "correct a model's bias and slope for another instrument"
+    parser = commands.add_parser("correct", help=about, description=about, allow_abbrev=False)
+    add = parser.add_argument
+    add("original", metavar="FILE", help="a model saved by `infmf fit`")
+    add("table", metavar="REFERENCES.csv", help="a few known samples, on the other instrument")
+    _add_targets(parser)
+    add("--bias-only", action="store_true", help="leave the slope at 1")
+    _add_reading(parser)
+    parser.set_defaults(run=_correct)
+
+
+def _correct(args: argparse.Namespace) -> int:
+    from infmf.io.table_models import correct_table
+
+    check_writable(args.model)
+    options = {"slope": not args.bias_only, "group": args.group, **_reading(args)}
+    return _write(correct_table(args.original, args.table, args.target, args.model, **options))
 
 
 def _write(text: str) -> int:
@@ -183,6 +213,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_figures(commands)
     _add_fit(commands)
     _add_predict(commands)
+    _add_correct(commands)
     return parser
 
 

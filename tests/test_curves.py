@@ -144,7 +144,7 @@ def spoiled(row, columns, value):
         ({"covariates": [0]}, spoiled(slice(None), 0, np.nan), "no value in any row"),
         ({"covariates": [0]}, spoiled(4, 0, np.inf), "row 4 is infinite in covariate"),
         ({}, [[1, 2, 3], [1, 2]], "row 1 has 2 values"),
-        ({}, pd.DataFrame(X).assign(name="a"), "column 'name' does not hold numbers"),
+        ({}, pd.DataFrame(X).assign(age=["?", *range(len(X) - 1)]), "'age' does not hold numbers"),
         ({}, np.broadcast_to(0.0, (10**6, 10**6)), "over the limit"),
     ],
 )

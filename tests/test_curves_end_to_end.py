@@ -85,8 +85,8 @@ def test_errors_name_the_row_or_position(model):
         model.predict(x, grid=np.r_[T[:-1], 1.5])
     with pytest.raises(ValueError, match="position 0 twice"):
         MeanFieldRegressor(grid=np.r_[T[:-1], 0]).fit(x, Y)
-    with pytest.raises(ValueError, match="row 8 has no target"):
-        MeanFieldClassifier().fit(x, ["a", "b"] * 4 + [None] * 112)
+    with pytest.raises(ValueError, match="row 8 has an infinite target"):
+        MeanFieldRegressor().fit(x, np.where(np.arange(len(x)) == 8, np.inf, Y))
     x[17, 1:] = np.nan
     with pytest.raises(ValueError, match="row 17 has too few points"):
         model.predict(x)

@@ -147,7 +147,7 @@ def npy(array):
 @pytest.mark.parametrize(
     ("member", "change", "cause"),
     [
-        (MANIFEST, lambda b: b.replace(b'"version": 1', b'"version": 2'), "version 2.*upgrade"),
+        (MANIFEST, lambda b: b.replace(b'"version": 1', b'"version": 9'), "version 9.*upgrade"),
         (MANIFEST, lambda b: b.replace(b'"layer"', b'"unknown"'), "is damaged"),
         ("2.npy", lambda b: npy(np.zeros(1000)), "is damaged"),
         ("2.npy", lambda b: npy(np.array([None])), "is damaged"),

@@ -181,7 +181,7 @@ assert_type(table.grid, dict[str, NDArray[Any]])
 X, y, grid = infmf.load_tecator()
 model = infmf.MeanFieldRegressor(grid=table.grid, covariates=table.covariates).fit(X, y)
 assert_type(model, infmf.MeanFieldRegressor)
-assert_type(model.cv_error_, float)
+error: float = model.cv_error_
 assert_type(model.predict_interval(list(X), grid=grid), NDArray[Any])
 assert_type(infmf.plot_importance(model, X, ax=Figure().subplots()), Figure)
 

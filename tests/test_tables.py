@@ -92,7 +92,7 @@ def test_same_table_as_the_clean_file(read, name, target):
         (header("850,,1000"), "column 4 is not a position"),
         (header("850,ca 900,1000"), "column 4 is not a position"),
         (header("#REF!,900,1000"), "column 3 is not a position"),
-        (CLEAN.replace("4.1", ""), "line 3 has no value for the target 'fat'"),
+        (CLEAN.replace("4.1", "").replace("22.5", "NA"), "no row has a value for the target"),
         (CLEAN + "009,<0.5,1,2,3\n", "line 4, column 'fat': '<0.5' is not"),
         (CLEAN.replace("2.61", "2.6l"), "line 2, column '850': '2.6l' is not"),
         (CLEAN.replace("2.844", "1e999"), "line 3, column '900.5': '1e999' is not a finite"),

@@ -189,8 +189,8 @@ _SURPRISE = 1e-3  # the chance of so many flags in a clean batch
 _SCANS = (5, 20)  # the fewest and the most new rows that count as one trial
 _ADVICE = (
     "so the predictions may be wrong, and the intervals and probabilities do not hold. "
-    "outside_domain marks such rows. Check the units and the measurement; for a new instrument, "
-    "give the regressor's correct_bias a few reference samples"
+    "outside_domain (--flags) marks such rows. Check the units and the measurement; for a new "
+    "instrument, give a few reference samples to correct_bias (infmf correct)"
 )
 
 # %% ../../nbs/estimators/domain.ipynb #c11

@@ -237,7 +237,8 @@ def _mispredicted(y: Array, predicted: Array) -> Array:
         return np.asarray((errors >= ranked[apart.argmax()]) & (spread > 0))
     mended = np.minimum(np.abs(y / 10 - predicted), np.abs(y * 10 - predicted))
     slipped = (errors > _SLIPPED * yardstick) & (mended < np.minimum(_MENDED * errors, yardstick))
-    return np.asarray(slipped & (errors >= ranked[1]) & (yardstick < _GOOD_MODEL * spread))
+    telling = yardstick < _GOOD_MODEL * spread and y.min() * y.max() >= 0
+    return np.asarray(slipped & (errors >= ranked[1]) & telling)
 
 # %% ../../nbs/estimators/suspects.ipynb #c11
 def check_targets(y: Array, predicted: Array, rows: Array, name: str) -> None:

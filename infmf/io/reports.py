@@ -154,6 +154,7 @@ def fit_report(
     parts = [_text("h1", title), _text("p", f"Made by infmf {__version__}.")]
     if doubts:
         texts = [w.naming("line", [table.lines[row] for row in w.rows]) for w in doubts]
+        texts = [text.removeprefix(f"{table.path}: ") for text in texts]
         parts += [_text("h2", "Warnings"), "<ol>", *(_text("li", text) for text in texts), "</ol>"]
     parts += [_text("h2", "What was read"), _table([], facts)]
 
