@@ -4,12 +4,15 @@ import csv
 import io
 import os
 import re
+import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from infmf import DataWarning
 from infmf.curves import coordinates
 from infmf.io.sheets import MAX_FILE_BYTES, NumberReader, format_csv
 from infmf.io.table_models import fit_table
@@ -91,6 +94,8 @@ def test_same_table_as_the_clean_file(read, name, target):
         (header('850,900,"1,000.5"'), "'1,000.5' of column 5 is not a position"),
         (header("850,,1000"), "column 4 is not a position"),
         (header("850,ca 900,1000"), "column 4 is not a position"),
+        (header("about 850,852,854"), "'about 850' of column 3 is not a position"),
+        ("fat;1;2\n1;987;1,234\n", "'1,234' may mark decimals or thousands"),
         (header("#REF!,900,1000"), "column 3 is not a position"),
         (CLEAN.replace("4.1", "").replace("22.5", "NA"), "no row has a value for the target"),
         (CLEAN + "009,<0.5,1,2,3\n", "line 4, column 'fat': '<0.5' is not"),
@@ -145,12 +150,13 @@ def test_a_row_of_data_is_not_taken_for_a_header(read):
     [
         (["boy", " girl", "none"], None, ["boy", "girl", "none"]),
         (["01", "-1", "1.0"], None, ["01", "-1", "01"]),
+        (["1.1", "1.10", "1.2"], "classification", ["1.1", "1.10", "1.2"]),
+        (["0%", "10%", "20 %"] * 5, None, [0.0, 10.0, 20.0] * 5),
         (["1", "2", "3"] * 5, None, ["1", "2", "3"] * 5),
         (["1", "2", "3"], None, [1.0, 2.0, 3.0]),
         (["1", "2"], "regression", [1.0, 2.0]),
         (["0.5", "1.5", "2.5"], "classification", ["0.5", "1.5", "2.5"]),
         (["1", "2", "other"], "classification", ["1", "2", "other"]),
-        (["1a", "1b", "2a"], None, ["1a", "1b", "2a"]),
     ],
 )
 def test_classes_or_amounts(read, cells, task, expected):
@@ -167,8 +173,63 @@ def test_a_row_of_totals_is_not_trained_on(read):
 
 
 def test_amounts_with_a_unit_do_not_become_classes(read):
-    with pytest.raises(ValueError, match=r"line 2, column 'fat': '0\.5%' is not"):
-        read("fat,1,2\n" + "".join(f"{k}.5%,1,2\n" for k in range(30)))
+    text = "fat,1,2\n" + "".join(f"{k}.5 mg,1,2\n" for k in range(30))
+    assert read(text).y.tolist() == [k + 0.5 for k in range(30)]
+    with pytest.raises(ValueError, match=r"line 32, column 'fat': '1 g' is not"):
+        read(text + "1 g,1,2\n")
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["5", "10", "20"], "--task"),
+        (["1.1", "1.10", "1.2"], "--task"),
+        (["1a", "1b", "2a"], "--task"),
+        (["NA", "EU"], "the class 'NA'"),
+    ],
+)
+def test_classes_in_doubt_keep_their_text_and_get_a_warning(read, cells, cause):
+    with pytest.warns(DataWarning, match=cause):
+        table = read("fat,1,2\n" + "".join(f"{cell},0.5,0.7\n" for cell in cells * 5))
+    assert table.y.tolist() == cells * 5
+
+
+def test_rows_without_a_target_are_skipped(read):
+    table = read(CLEAN + "009,,1,2,oops\n010,NA,1,2,3\n011,7.5,-nan,2,3\n")
+    assert (table.lines, table.skipped, table.y.tolist()) == ([2, 3, 6], [4, 5], [22.5, 4.1, 7.5])
+    assert table.identifiers == [("id", ["007", "008", "011"])]
+    assert np.isnan(table.X.iloc[2, 0])
+
+
+def test_a_workbook_reads_like_its_csv_file(read, tmp_path):
+    cells = [["Batch 7"], [], ["id", "fat", 850, 900.5, 1000]]
+    cells += [["007", 22.5, *VALUES[0]], ["008", 4.1, *VALUES[1]]]
+    pd.DataFrame(cells).to_excel(path := tmp_path / "book.xlsx", header=False, index=False)
+    table, clean = read_table(path, "fat"), read(CLEAN)
+    pd.testing.assert_frame_equal(table.X, clean.X)
+    assert (table.y.tolist(), table.identifiers) == (clean.y.tolist(), clean.identifiers)
+    assert table.lines == [4, 5]
+    with pd.ExcelWriter(path, mode="a") as book:
+        pd.DataFrame(cells).to_excel(book, sheet_name="more")
+    with pytest.raises(ValueError, match="'more'] all have data"):
+        read_table(path, "fat")
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(ValueError, match="damaged, locked or not an"):
+        read_table(path, "fat")
+
+
+def test_a_workbook_asks_for_its_extra(tmp_path, monkeypatch):
+    pd.DataFrame(VALUES).to_excel(path := tmp_path / "book.xlsx")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(ValueError, match=r"infmf\[excel\]"):
+        read_table(path)
+
+
+def test_curves_in_columns_are_called_transposed(read):
+    text = "nm,leaf_1,leaf_2,leaf_3\n" + "".join(f"{t},0.5,0.6,0.7\n" for t in range(850, 900, 5))
+    for options in {}, {"target": None, "channels": {"": np.arange(850, 900, 5)}}:
+        with pytest.raises(ValueError, match="looks transposed"):
+            read(text, **options)
 
 
 def test_limits(read, tmp_path, monkeypatch):

@@ -53,7 +53,8 @@ def _lines(file: TextIO) -> Iterator[str]:
             yield line
     except UnicodeError:
         raise ValueError(
-            "it is not text in this encoding; save it as 'CSV UTF-8', or pass --encoding"
+            "it is compressed, or not text in this encoding; unpack it, save it as 'CSV UTF-8', "
+            "or pass --encoding"
         ) from None
 
 

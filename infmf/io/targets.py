@@ -106,12 +106,10 @@ def read_target(
     if unit or not _few(len(levels), len(filled)):
         return values
     if (levels != levels.round()).any():
-        if len(set(filled)) > len(levels):
-            doubt(
-                f"the target {name!r} is read as amounts, so labels such as 1.1 and 1.10 are "
-                "equal; pass --task classification or --task regression"
-            )
-        return values
+        if len(set(filled)) == len(levels) or not alone:
+            return values
+        doubt(unsure)
+        return _codes(column, column.cells)
     if not _are_codes(levels):
         if not alone:
             return values
