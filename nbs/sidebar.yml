@@ -8,6 +8,7 @@ website:
         contents:
           - guide/getting_started.ipynb
           - guide/your_own_curves.ipynb
+          - guide/laboratory.ipynb
           - guide/your_own_parts.ipynb
           - cli.ipynb
       - section: Results

@@ -59,8 +59,8 @@ class MeanFieldRegressor(RegressorMixin, MeanFieldEstimator):  # type: ignore[mi
         The position of each column of `X`. A list gives several channels, side by side in the
         columns, and a dict also names them. By default a frame's headers, or else 0, 1, 2, ...
     covariates : str, int or a list of them, optional
-        Names or indices of the columns that are plain numbers, not points of a curve. By default
-        none, but for the named columns of a frame whose other headers give the grid.
+        Names or indices of the columns that are plain numbers or text, not points of a curve.
+        By default none, but for the named columns of a frame whose other headers give the grid.
     kernel : {None, "precomputed"}, default=None
         With "precomputed", `X` holds the kernel values of its rows against the training rows.
     solver : {"two_time_scale", "pda", "psdca", "mfld"}, default="two_time_scale"
@@ -341,8 +341,8 @@ class MeanFieldClassifier(ClassifierMixin, MeanFieldEstimator):  # type: ignore[
         The position of each column of `X`. A list gives several channels, side by side in the
         columns, and a dict also names them. By default a frame's headers, or else 0, 1, 2, ...
     covariates : str, int or a list of them, optional
-        Names or indices of the columns that are plain numbers, not points of a curve. By default
-        none, but for the named columns of a frame whose other headers give the grid.
+        Names or indices of the columns that are plain numbers or text, not points of a curve.
+        By default none, but for the named columns of a frame whose other headers give the grid.
     kernel : {None, "precomputed"}, default=None
         With "precomputed", `X` holds the kernel values of its rows against the training rows.
     solver : {"two_time_scale", "pda", "psdca", "mfld"}, default="two_time_scale"

@@ -51,7 +51,7 @@ def _check_report(path: Path, model_path: Path) -> None:
 
 @contextmanager
 def _noting(doubts: list[DataWarning]) -> Iterator[None]:
-    "Add each `DataWarning` to `doubts`, and let it through."
+    "Add each new `DataWarning` to `doubts`, and let it through."
     caught: list[warnings.WarningMessage] = []
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -59,7 +59,7 @@ def _noting(doubts: list[DataWarning]) -> Iterator[None]:
             yield
     finally:
         for item in caught:
-            if isinstance(item.message, DataWarning):
+            if isinstance(item.message, DataWarning) and str(item.message) not in map(str, doubts):
                 doubts.append(item.message)
             warnings.warn_explicit(item.message, item.category, item.filename, item.lineno)
 
