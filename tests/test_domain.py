@@ -203,3 +203,12 @@ def test_scores_have_no_units(exponent, offset, sign):
 def test_most_distinct_values_are_never_cut_off(values):
     distinct = np.unique(values).astype(float)
     assert 2 * cut_off(distinct).sum() < len(distinct)
+
+
+@pytest.mark.parametrize("n_groups", [3, 5, 15])
+def test_a_few_large_groups_do_not_blind_the_test(n_groups):
+    domain, read = fitted(SPECTRA[:90], np.arange(90) % n_groups)
+    assert not named(domain, read(SPECTRA[:90]))
+    for fault in FAULTS.values():
+        assert named(domain, read(fault[None])) == [0]
+    assert np.mean(domain.score(read(SPECTRA[90:] + 0.03 * np.sin(np.arange(100)))) > 1) > 0.95

@@ -76,7 +76,9 @@ def test_rounded_headers_are_the_training_positions():
     assert np.allclose(model.predict(named("{:.0f}", exact)), model.predict(named("{:.2f}", exact)))
 
 
-def test_a_repeated_header_that_pandas_renamed_is_refused():
+def test_a_repeated_header_that_pandas_renamed_is_refused(plain):
+    with pytest.raises(ValueError, match="pandas has renamed"):
+        plain.predict(FRAME.assign(**{"854.1": 0.0}))
     text = FRAME.rename(columns={"856": "854"}).to_csv(index=False)
     with pytest.raises(ValueError, match=r"'854\.1' looks like a repeated '854'"):
         regressor().fit(pd.read_csv(io.StringIO(text)), Y)
@@ -129,3 +131,43 @@ def test_importance_looks_through_a_pipeline():
     pd.testing.assert_frame_equal(infmf.importance(pipeline, X), infmf.importance(pipeline[-1], -X))
     with pytest.raises(ValueError, match="but got a FunctionTransformer"):
         infmf.importance(pipeline[:1], X)
+
+
+@pytest.mark.parametrize(
+    ("headers", "cause"),
+    [
+        (sorted(f"{hour}:00" for hour in range(20)), "'1:00' is out of order"),
+        ([f"{(hour + 2) % 12 + 1}:00" for hour in range(12)], "'1:00' is out of order"),
+    ],
+)
+def test_clock_times_do_not_invent_days(headers, cause):
+    with pytest.raises(ValueError, match=cause):
+        regressor().fit(named("{}", [*headers, *range(20 - len(headers))])[headers], Y)
+
+
+@pytest.mark.parametrize("headers", ["0 15 30 1h 2h 3h 4h", "B1 B2 B8 B8A B9", "X.2 X.1 X0 X1 X2"])
+def test_headers_that_make_no_grid_keep_their_order(headers):
+    x = X[:, : len(headers.split())]
+    with pytest.warns(DataWarning, match="numbered 0, 1, 2"):
+        model = regressor().fit(frame := pd.DataFrame(x, columns=headers.split()), Y)
+    assert np.allclose(model.predict(frame), regressor().fit(x, Y).predict(x))
+
+
+def test_a_name_or_a_position_in_doubt_is_only_a_warning_and_only_in_training():
+    hours = named("{}", range(1, 21)).assign(PM21=RNG.normal(size=60))
+    masses = named("{}", [41, 43, 43.1, *np.arange(7, 24) ** 2])
+    for frame, cause in (hours, "'PM21' is not read as a position"), (masses, "pandas has renamed"):
+        with pytest.warns(DataWarning, match=cause):
+            model = regressor().fit(frame, Y)
+        assert model.score(frame, Y) > 0.9
+
+
+def test_headers_that_only_count_must_all_be_there():
+    frame = named("V{}", range(1, 21))
+    with pytest.raises(ValueError, match="V15"):
+        regressor().fit(frame, Y).predict(frame.iloc[:, :14])
+
+
+def test_a_category_of_many_numbers_is_a_number():
+    model = regressor().fit(FRAME.assign(dose=pd.Categorical(np.arange(60) % 15)), Y)
+    assert [covariate.label for covariate in model.curves_.covariates] == ["dose"]

@@ -312,12 +312,34 @@ def test_a_few_reference_samples_mend_a_new_instrument(fat, slope, tmp_path):
     assert np.array_equal(again.predict(x), corrected.predict(x))
 
 
+@pytest.mark.parametrize("slope", [True, False])
+def test_a_faulty_reference_is_named_and_batches_are_no_fault(fat, slope):
+    x, y = SPECTRA[:12].copy(), FAT[:12].copy()
+    alone, batches = (fat.correct_bias(x, y, slope=slope, groups=g) for g in (None, SCAN[:12]))
+    assert batches.correction_.error[0] < 2 * alone.correction_.error[0]
+    with pytest.warns(DataWarning) as caught:
+        fat.correct_bias(x, np.where(np.arange(12) == 3, 10 * y, y), slope=slope)
+    assert str(caught[-1].message).startswith("row 3: this reference")
+    x[1] = 0
+    with pytest.warns(DataWarning, match="^row 1: this reference"):
+        fat.correct_bias(x, y, slope=slope)
+
+
+def test_a_masked_target_is_a_missing_one():
+    with pytest.warns(DataWarning, match="^row 2: no target"):
+        regressor().fit(X, np.ma.masked_equal(np.where(np.arange(60) == 2, -9999, Y), -9999))
+
+
 def test_a_correction_knows_its_targets_and_its_limits():
     targets = pd.DataFrame({"a": Y, "b": X[:, 3]})
     model = regressor().fit(X, targets)
     known = pd.DataFrame({"b": 2 * NEW[:20, 3], "a": NEW_Y[:20] + 5})
     lines = model.correct_bias(NEW[:20], known).correction_.set_index("target")
     assert np.allclose(lines[["intercept", "slope"]], [[5, 1], [0, 2]], atol=0.1)
+    shouted = model.correct_bias(NEW[:20], known.rename(columns=str.upper)).correction_
+    assert shouted.slope.tolist() == lines.slope.tolist()
+    with pytest.raises(ValueError, match=r"targets are \['a', 'b'\], but got \['c', 'a'\]"):
+        model.correct_bias(NEW[:20], known.rename(columns={"b": "c"}))
     with pytest.raises(ValueError, match="has 2 targets, but y has 1"):
         model.correct_bias(NEW[:20], NEW_Y[:20])
     with pytest.raises(ValueError, match="at least 3 reference samples"):

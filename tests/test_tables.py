@@ -1,12 +1,14 @@
 """CSV files as people save them give the clean file's table, or a message that names the cause."""
 
 import csv
+import datetime
 import io
 import os
 import re
 import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -156,6 +158,8 @@ def test_a_row_of_data_is_not_taken_for_a_header(read):
         (["1", "2", "3"], None, [1.0, 2.0, 3.0]),
         (["1", "2"], "regression", [1.0, 2.0]),
         (["0.5", "1.5", "2.5"], "classification", ["0.5", "1.5", "2.5"]),
+        (["none", "-", "1", "2"], "classification", ["none", "-", "1", "2"]),
+        (["0", "1", "0.00", "1.00"], "classification", ["0", "1", "0", "1"]),
         (["1", "2", "other"], "classification", ["1", "2", "other"]),
     ],
 )
@@ -216,6 +220,28 @@ def test_a_workbook_reads_like_its_csv_file(read, tmp_path):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(ValueError, match="damaged, locked or not an"):
         read_table(path, "fat")
+
+
+def test_headers_of_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["fat", *(datetime.timedelta(hours=h) for h in (2, 14, 26.5, 38))])
+    book.active.append([0.5, 1, 2, "#DIV/0!", 4])
+    book.save(path := tmp_path / "book.xlsx")
+    table = read_table(path, "fat")
+    np.testing.assert_equal(
+        [table.grid[""], table.X.to_numpy()[0]], [[2, 14, 26.5, 38], [1, 2, np.nan, 4]]
+    )
+    book.active["B1"] = "#REF!"
+    book.save(path)
+    with pytest.raises(ValueError, match="column 2 is not a position"):
+        read_table(path, "fat")
+
+
+def test_ordinary_tables_are_not_taken_for_faulty_ones(read):
+    rows = "".join(f"{k}.5,1,2,3,0.3,True\n" for k in range(5))
+    table = read("fat,1000,1002,998,18:1,fed\n" + rows, covariates=["fed"], categories=[])
+    assert table.X.to_numpy().tolist() == [[1, 2, 3, 1]] * 5
+    assert [name for name, _ in table.identifiers] == ["18:1"]
 
 
 def test_a_workbook_asks_for_its_extra(tmp_path, monkeypatch):

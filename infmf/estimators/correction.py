@@ -15,6 +15,9 @@ from ..base.checks import Array
 from ..base.doubts import doubt
 
 # %% ../../nbs/estimators/correction.ipynb #c4
+_SURPRISE = 1e-3
+
+
 class Correction(NamedTuple):
     "The line from a network's output to the target on another instrument, and its uncertainty."
 
@@ -38,7 +41,18 @@ class Correction(NamedTuple):
         return np.column_stack([self.apply(outputs) - half, self.apply(outputs) + half])
 
 
-def fit_correction(outputs: Array, y: Array, group: Array, slope: bool) -> Correction:
+def _off_line(residuals: Array, leverage: Array, freedom: int) -> Array:
+    "Whether each reference sample is too far from the line through the others."
+    if freedom < 2:
+        return np.zeros(len(residuals), bool)
+    own = residuals**2 / np.maximum(1 - leverage, 1e-12)
+    others = (np.sum(residuals**2) - own) / (freedom - 1)
+    return np.asarray(own > student.isf(_SURPRISE / (2 * len(own)), freedom - 1) ** 2 * others)
+
+
+def fit_correction(
+    outputs: Array, y: Array, group: Array, slope: bool, rows: Array | None = None
+) -> Correction:
     "The correction that takes the `outputs` for reference samples to their known values `y`."
     _, group, size = np.unique(group, return_inverse=True, return_counts=True)
     m, freedom = len(size), len(size) - 1 - slope
@@ -58,7 +72,14 @@ def fit_correction(outputs: Array, y: Array, group: Array, slope: bool) -> Corre
             f"the reference samples leave the slope in doubt ({b:.2g} +/- {slope_error:.2g}); "
             "take more of them over a wider range, or correct the bias alone"
         )
-    scatter = np.sum((b * (outputs - p[group])) ** 2) / max(len(y) - m, 1)
+    leverage = 1 / m + (along**2 / (along @ along) if slope else 0 * along)
+    if (off := _off_line(rise - b * along, leverage, freedom)[group]).any():
+        doubt(
+            "this reference sample is far off the line through the others, and spoils the "
+            "correction; check its scan and its target, or leave it out",
+            np.flatnonzero(off) if rows is None else rows[off],
+        )
+    scatter = np.sum((y - v[group] - b * (outputs - p[group])) ** 2) / max(len(y) - m, 1)
     error = np.sqrt(variance + scatter * np.mean(1 - 1 / size))
     intercept = v.mean() - b * p.mean()
     return Correction(float(intercept), float(b), float(error), m, float(p.mean()), slope_error)

@@ -20,7 +20,7 @@ from ..curves.coordinates import Channel, CurveSpace
 
 # %% ../../nbs/estimators/domain.ipynb #c4
 _COMPONENTS = 20  # at most, in a channel
-_GROUPS_A_COMPONENT = 3
+_ROWS_A_COMPONENT = 3
 _BLUR = 0.002  # of the median distance from the median curve
 _FOLDS = 10
 _SAMPLE_ROWS = 2_000  # the components and limits come from no more rows than this,
@@ -82,7 +82,7 @@ _FADED = 0.1  # but for a few below this strength, which are strays
 _FADED_SHARE = 0.03  # "a few": this share of the rows, or one row
 _FADING = 2.0  # a curve is outside if it is this many times weaker than the weakest
 _ROUNDING = 0.02  # of the largest kernel value: what leaving out coordinates may subtract
-_ENOUGH_GROUPS = 10  # to call a row a stray, or a pattern shared
+_ENOUGH_ROWS = 10  # to call a row a stray, or a pattern shared
 
 
 def _pattern(z: Array, channel: Channel | None) -> tuple[Array, float]:
@@ -99,10 +99,10 @@ def _pattern(z: Array, channel: Channel | None) -> tuple[Array, float]:
     return pattern, -float(origin @ pattern)
 
 
-def _weakest(strengths: Array, group: Array) -> float:
+def _weakest(strengths: Array) -> float:
     "The least strength of a sound row, or 0 if the rows share no pattern."
     faded = strengths < _FADED
-    if len(np.unique(group)) < _ENOUGH_GROUPS or faded.sum() > max(1, _FADED_SHARE * len(faded)):
+    if len(faded) < _ENOUGH_ROWS or faded.sum() > max(1, _FADED_SHARE * len(faded)):
         return 0.0
     weakest = float(strengths[~faded].min())
     return weakest if weakest >= _STRONG else 0.0
@@ -111,7 +111,7 @@ def _weakest(strengths: Array, group: Array) -> float:
 def _least_similar(z: Array, group: Array) -> float:
     "The same for kernel coordinates; 0 unless the kernel's values are positive."
     gram = z @ z.T
-    if len(np.unique(group)) < _ENOUGH_GROUPS or gram.min() <= -_ROUNDING * gram.max():
+    if len(z) < _ENOUGH_ROWS or gram.min() <= -_ROUNDING * gram.max():
         return 0.0
     others = group[:, None] != group
     similarity = np.sum(gram * others, axis=1) / others.sum(axis=1)
@@ -126,7 +126,7 @@ _GROSS = 1000.0  # times the median: a stray however many there are
 def _held_out(z: Array, group: Array) -> tuple[Shape, Array]:
     "The shape of one channel, and the distances of its rows when their groups are held out."
     labels, index = np.unique(group, return_inverse=True)
-    rank = min(_COMPONENTS, z.shape[1], max(1, len(labels) // _GROUPS_A_COMPONENT))
+    rank = min(_COMPONENTS, z.shape[1], max(1, len(z) // _ROWS_A_COMPONENT))
     shape = Shape.fit(z, rank, blur_of(z))
     distances = shape.distances(z)
     fold = index % _FOLDS
@@ -136,12 +136,12 @@ def _held_out(z: Array, group: Array) -> tuple[Shape, Array]:
     return shape, distances
 
 
-def _strays(distances: Array, strengths: Array, group: Array) -> Array:
-    if len(np.unique(group)) < _ENOUGH_GROUPS:
-        return np.zeros(len(group), bool)
+def _strays(distances: Array, strengths: Array) -> Array:
+    if len(distances) < _ENOUGH_ROWS:
+        return np.zeros(len(distances), bool)
     middle, upper = np.maximum(np.quantile(distances, [0.5, _UPPER], 0, method="lower"), [1, 0])
     limits = np.minimum(_STRAY * upper, _GROSS * middle)
-    faded = (strengths < _FADED) & (_weakest(strengths, group) > 0)
+    faded = (strengths < _FADED) & (_weakest(strengths) > 0)
     return np.asarray(faded | (distances > limits).any(axis=1))
 
 
@@ -152,7 +152,7 @@ def stray_rows(z: Array, channel: Channel) -> Array:
     distances = np.vstack([shape.distances(z[block]) for block in row_blocks(*z.shape)])
     distances[rows] = held
     pattern, base = _pattern(z[rows], channel)
-    return _strays(distances, z @ pattern + base, np.arange(len(z)))
+    return _strays(distances, z @ pattern + base)
 
 # %% ../../nbs/estimators/domain.ipynb #c8
 _FALSE_ALARMS = 0.01  # the share of clean rows that may be flagged
@@ -331,9 +331,9 @@ def fit_domain(z: Array, group: Array, space: CurveSpace | None) -> Domain:
     strengths = [part @ p + base for part, p, base in zip(parts, patterns, bases, strict=True)]
     fits = [_held_out(part, group) for part in parts]
 
-    strays = [_strays(fit[1], s, group) for fit, s in zip(fits, strengths, strict=True)]
+    strays = [_strays(fit[1], s) for fit, s in zip(fits, strengths, strict=True)]
     kept = ~np.any(strays, axis=0)
-    if len(kept) / 2 < kept.sum() < len(kept):
+    if len(kept) / 2 < kept.sum() < len(kept) and len(np.unique(group[kept])) > 1:
         group = group[kept]
         parts = [part[kept] for part in parts]
         strengths = [s[kept] for s in strengths]
@@ -346,7 +346,7 @@ def fit_domain(z: Array, group: Array, space: CurveSpace | None) -> Domain:
     limits = np.array([_limits(distances, n_groups, alpha) for _, distances in fits])
     scores = (held / limits).max(axis=(1, 2))
     axes, spreads = _side_by_side(shapes, edges)
-    weakest = [_weakest(s, group) for s in strengths]
+    weakest = [_weakest(s) for s in strengths]
     if space is None:
         weakest = [_least_similar(parts[0], group)]
     middles, reaches = _ranges(z[:, edges[-1] :], n_groups)

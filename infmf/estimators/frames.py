@@ -20,7 +20,7 @@ from ..curves.coordinates import CurveSpace
 from ..curves.grids import Grid
 from infmf.curves.layout import (
     TRANSPOSED,
-    MixedUnits,
+    NoGrid,
     Points,
     find_channels,
     holds_grid,
@@ -77,7 +77,7 @@ def _text_columns(x: Any) -> dict[int, list[str]]:
         if is_category or (kind.kind == "O" and _floats(x.iloc[:, j]) is None):
             cells = labels(x.iloc[:, j])
             numbers = pd.to_numeric(pd.Series(cells), errors="coerce").notna().sum()
-            if is_category or 2 * numbers < sum(map(bool, cells)):
+            if 2 * numbers < sum(map(bool, cells)) or (is_category and not _is_identifier(cells)):
                 found[j] = cells
     return found
 
@@ -105,7 +105,7 @@ def _header_channels(headers: list[str], taken: Collection[int]) -> dict[str, Po
         return {}
     try:
         return find_channels(headers, taken, _OTHERWISE)
-    except MixedUnits as error:
+    except NoGrid as error:
         doubt(f"the columns are numbered 0, 1, 2, ..., since {error}")
         return {}
 
@@ -113,7 +113,8 @@ def _header_channels(headers: list[str], taken: Collection[int]) -> dict[str, Po
 def _only_count(channels: Mapping[str, Points]) -> bool:
     "Whether the headers are names such as x0, x1, x2, which new frames must repeat."
     (name, (_, grid, unit)), *others = channels.items()
-    return bool(name) and not (others or unit) and np.array_equal(grid, np.arange(len(grid)))
+    counts = grid[0] in (0, 1) and (np.diff(grid) == 1).all()
+    return bool(name and counts and not (others or unit))
 
 
 def _is_identifier(cells: Sequence[str]) -> bool:
@@ -187,13 +188,13 @@ def _first_column(x: Any, channels: Mapping[str, Points]) -> Array:
 
 def new_channels(x: Any, space: CurveSpace, taken: Collection[int]) -> dict[str, Points]:
     "The model's channels among the columns of `x` that are not `taken`."
-    names = [channel.name for channel in space.channels]
-    channels = find_channels(headers_of(x), taken, "drop it", names)
+    grids = {channel.name: channel.grid for channel in space.channels}
+    channels = find_channels(headers_of(x), taken, "drop it", grids)
     first = _first_column(x, channels)
     if not channels:
         hint = f"; {TRANSPOSED}" if runs_like_grid(first) else ""
         raise ValueError(f"the model read its grid from headers, but those of X hold none{hint}")
-    if is_transposed(first, channels[names[0]].grid, space.channels[0].grid):
+    if is_transposed(first, channels[space.channels[0].name].grid, space.channels[0].grid):
         raise ValueError(TRANSPOSED)
     return channels
 

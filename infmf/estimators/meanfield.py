@@ -7,6 +7,7 @@ __all__ = ['MeanFieldRegressor', 'MeanFieldClassifier']
 
 # %% ../../nbs/estimators/meanfield.ipynb #c2
 import copy
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..base.checks import Array
 from ..curves.grids import Grid
+from ..curves.headers import fold
 from .arguments import within
 from .correction import fit_correction
 from .fitting import MeanFieldEstimator
@@ -39,6 +41,17 @@ from .selection import HeldOut, Model, Models
 def _single(results: Array) -> Array:
     "`results` without the axis of the targets, if there is only one."
     return results[..., 0] if results.shape[-1] == 1 else results
+
+
+def _places(fitted: Sequence[str], given: Sequence[str]) -> list[int]:
+    "Where each `fitted` target is among the `given` ones: by name, or in order if one has none."
+    order = list(range(len(given)))
+    if list(fitted) == list(given) or [*map(str, order)] in (list(fitted), list(given)):
+        return order
+    folded = [fold(name) for name in given]
+    if sorted(set(map(fold, fitted))) != sorted(folded):
+        raise ValueError(f"the model's targets are {list(fitted)}, but got {list(given)}")
+    return [folded.index(fold(name)) for name in fitted]
 
 
 def _held_out_rmse(model: Model) -> float:
@@ -243,14 +256,13 @@ class MeanFieldRegressor(RegressorMixin, MeanFieldEstimator):  # type: ignore[mi
         check_consistent_length(z, values)
         if len(names) != len(self._parts):
             raise ValueError(f"the model has {len(self._parts)} targets, but y has {len(names)}")
-        if sorted(names) == sorted(set(self._names)):  # a frame may have them in another order
-            values = values[:, [names.index(name) for name in self._names]]
+        values = values[:, _places(self._names, names)]
         group, parts = group_numbers(groups, len(z)), []
         used = skip_blank(values)
         for part, target in zip(self._parts, values.T, strict=True):
-            known = ~np.isnan(target)
+            known = np.flatnonzero(~np.isnan(target))
             outputs = part._replace(correction=None).output(z)[known, 0]
-            line = fit_correction(outputs, target[known], group[known], bool(slope))
+            line = fit_correction(outputs, target[known], group[known], bool(slope), known)
             parts.append(part._replace(correction=line))
         corrected = self._with(parts[0] if len(parts) == 1 else Models(self._names, tuple(parts)))
         if hasattr(self, "domain_"):

@@ -25,9 +25,9 @@ _MAX_TARGETS = 100
 
 
 def missing_targets(y: ArrayLike) -> Array:
-    "Where `y` is NaN or None. An infinite target is refused, and so is one with no value at all."
+    "Where `y` is NaN, None or masked. An infinite target is refused, as is one with no value."
     values = np.asarray(y, dtype=object)
-    missing = np.asarray(pd.isna(values))
+    missing = np.asarray(pd.isna(values) | (y.mask if isinstance(y, np.ma.MaskedArray) else False))
     check_target(np.where(missing, 0, values))
     if missing.size and missing.all():
         raise ValueError("no row has a target (y contains only NaN)")

@@ -92,8 +92,7 @@ def _channels(
         taken = _taken(sheet, names)
     except ValueError as error:
         raise _with_hint(str(error), sheet) from None
-    wanted = None if fitted is None else list(fitted)
-    channels = find_channels(sheet.header, taken, _OTHERWISE, wanted, max_points)
+    channels = find_channels(sheet.header, taken, _OTHERWISE, fitted, max_points)
     if not channels:
         for j, name in enumerate(sheet.header):
             if j not in taken and name[:1].isdigit():
@@ -110,7 +109,9 @@ def _channels(
         if fitted is None:
             # Read sideways, the targets would be the positions, and the grid the target.
             is_target = any(_column(sheet, target) == 0 for target in names.targets)
-            transposed = is_target and runs_like_grid(first) and not in_order(grid)
+            steps = np.diff(np.sort(grid))
+            is_grid = in_order(grid) or steps.max() < 1.5 * steps.min()
+            transposed = is_target and runs_like_grid(first) and not is_grid
         else:
             transposed = is_transposed(first, grid, fitted[name])
         if transposed:
@@ -296,6 +297,9 @@ def read_table(
     )
 
 # %% ../../nbs/io/tables.ipynb #c10
+_TRUTH = {"true": "1", "false": "0"}  # a model that was fitted to booleans holds them as numbers
+
+
 @contextmanager
 def _opened(
     path: str | os.PathLike[str], targets: Sequence[str], decimal: str | None, encoding: str
@@ -393,7 +397,7 @@ def _frame(
     for column in map(rows.column, covariates):
         name, cells, lines = column
         if holds_numbers(column, numbers) if categories is None else name not in categories:
-            x[name] = numbers.column(cells, lines, name)
+            x[name] = numbers.column([_TRUTH.get(c.lower(), c) for c in cells], lines, name)
         else:
             x[name] = pd.Categorical([None if cell in EMPTY else cell for cell in cells])
     return x

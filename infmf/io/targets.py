@@ -86,8 +86,8 @@ def read_target(
     "Floats for amounts and text for classes. NaN and the empty text mark a missing target."
     name, filled = column.name, column.filled
     if task == "classification":
-        if filled and all(map(numbers.plain, filled)):
-            return _codes(column, [re.sub(r"[.,]0$", "", cell) for cell in column.cells])
+        if filled and all(numbers.plain(c) or c.lower() in MISSING for c in column.cells):
+            return _codes(column, [re.sub(r"[.,]0+$", "", cell) for cell in column.cells])
         return _words(column)
     unit = _common_unit(filled)
     if task == "regression":
@@ -103,6 +103,8 @@ def read_target(
         return _words(column)
     values = _amounts(column, unit, numbers)
     levels = np.unique(values[~np.isnan(values)])
+    if unit not in ("", "%") and (levels == levels.round()).all():
+        doubt(f"the target {name!r} is read as amounts in {unit!r}; pass --task to settle that")
     if unit or not _few(len(levels), len(filled)):
         return values
     if (levels != levels.round()).any():

@@ -46,14 +46,19 @@ def _frames(path: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
         book = pd.ExcelFile(path, engine="openpyxl")
     with book:
         for sheet in book.book.worksheets:
-            check_size(sheet.max_row or 0, sheet.max_column or 0)
+            try:
+                check_size(sheet.max_row or 0, sheet.max_column or 0)
+            except ValueError as error:
+                raise ValueError(f"{error}; empty cells with a format count too") from None
         with _naming_damage():
             return dict(pd.read_excel(book, None, header=None, dtype=object, na_filter=False))
 
 
 def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
-        return "" if pd.isna(cell) else repr(cell).replace(".", decimal)
+        return "#N/A" if pd.isna(cell) else repr(cell).replace(".", decimal)
+    if isinstance(cell, datetime.timedelta):
+        return _text(cell.total_seconds() / 3600, decimal) + " h"
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
     return str(cell)

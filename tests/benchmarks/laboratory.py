@@ -39,13 +39,12 @@ def doubts():
 
 
 def scores(model, x, y):
-    with doubts() as said:
+    with doubts():
         errors, (low, high) = model.predict(x) - y, model.predict_interval(x).T
     return {
         "test_error": np.sqrt(np.mean(errors**2)),
         "coverage": np.mean((low <= y) & (y <= high)),
         "width": np.mean(high - low),
-        "predict_warns": bool(said),
     }
 
 
