@@ -42,6 +42,20 @@ def test_version_1_files_still_predict_the_same():
     assert classifier.predict(x, grid).tolist() == record["class"]
 
 
+def test_version_2_files_still_predict_the_same():
+    """Two targets, groups, weights, a text covariate, a correction. Never write them again."""
+    record = json.loads((DATA / "predictions_v2.json").read_text())
+    x = pd.DataFrame(record["X"])
+    with pytest.warns(infmf.DataWarning, match="^row 3: far outside"):
+        for name in "corrected", "regressor":
+            model = load_model(DATA / f"{name}_v2.infmf")
+            np.testing.assert_allclose(model.predict_interval(x, 0.8), record[name], atol=1e-3)
+        shares = load_model(DATA / "classifier_v2.infmf").predict_proba(x)
+    np.testing.assert_allclose(shares, record["probability"], atol=1e-4)
+    np.testing.assert_allclose(model.cv_error_, record["cv_error"], atol=1e-5)
+    np.testing.assert_allclose(model.domain_score(x), record["score"], rtol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("model", "x", "y"),
     [
