@@ -88,7 +88,7 @@ def _grid(headers: Sequence[str], group: _Group) -> Array:
 
 # %% ../../nbs/curves/layout.ipynb #c7
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_NO_NAME = re.compile(r"[\W_]*\d[\W\d_]*|#[A-Z/0]+[!?]|#N/A|N/A|n/a|NA|NaN|nan")
+_NO_NAME = re.compile(r"[\W_]*\d[\W\d_]*|#[A-Z/0]+[!?]|#N/A|N/A|n/a|NA|NaN|nan|-?(?i:inf(inity)?)")
 
 
 def _renamed(headers: Sequence[str], group: _Group) -> list[int]:

@@ -6,6 +6,7 @@
 __all__ = ['tecator_predictions']
 
 # %% ../../nbs/experiments/tecator.ipynb #c3
+import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GridSearchCV, KFold
 
+from ..base.doubts import DataWarning
 from ..estimators.meanfield import MeanFieldRegressor
 from ..io.datasets import load_tecator
 
@@ -31,9 +33,11 @@ def tecator_predictions(seed: int, hidden: list[float], **settings: Any) -> Any:
         gappy = np.where(order < share * len(grid), np.nan, test)
         lines = np.array([np.interp(grid, grid[~np.isnan(x)], x[~np.isnan(x)]) for x in gappy])
         lower, upper = model.predict_interval(gappy, 0.9).T
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            from_lines = model.predict(lines)
         results = {
             "mean_field": {"prediction": model.predict(gappy), "lower": lower, "upper": upper},
-            "straight_lines": {"prediction": model.predict(lines)},
+            "straight_lines": {"prediction": from_lines},
             "pls": {"prediction": pls.predict(model.curves_.channels[0].complete(gappy, grid))},
         }
         case = {"seed": seed, "hidden": share, "fat": fat, "repeated": repeated}
