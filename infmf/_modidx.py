@@ -367,8 +367,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                        'infmf/estimators/domain.py'),
                                          'infmf.estimators.domain.Domain.warn': ( 'estimators/domain.html#domain.warn',
                                                                                   'infmf/estimators/domain.py'),
-                                         'infmf.estimators.domain.Domain.warn_of': ( 'estimators/domain.html#domain.warn_of',
-                                                                                     'infmf/estimators/domain.py'),
                                          'infmf.estimators.domain.Shape': ('estimators/domain.html#shape', 'infmf/estimators/domain.py'),
                                          'infmf.estimators.domain.Shape.distances': ( 'estimators/domain.html#shape.distances',
                                                                                       'infmf/estimators/domain.py'),

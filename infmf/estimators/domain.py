@@ -240,10 +240,7 @@ class Domain(NamedTuple):
 
     def warn(self, z: Array) -> None:
         "Give a `DataWarning` if some rows lie far outside, or too many are flagged."
-        self.warn_of(self.score(z))
-
-    def warn_of(self, scores: Array) -> None:
-        "The same, from the rows' `scores`."
+        scores = self.score(z)
         flagged = np.flatnonzero(scores > 1)
         if not flagged.size:
             return
